@@ -1,0 +1,171 @@
+"""Eigenpairs of symmetric matrices and operators, with one rule for rank and one for signs.
+
+The operator solver is block Lanczos with full reorthogonalisation and thick restarts (Musco and
+Musco 2015 for why blocks need so few products).
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.linalg as sl
+from scipy.sparse.csgraph import reverse_cuthill_mckee
+from scipy.sparse.linalg import LinearOperator, eigsh
+
+from lowdim.core.arrays import Array, is_tensor, like, namespace, to_host
+from lowdim.core.checks import require_memory
+from lowdim.core.iterate import Step, iterate
+
+Floor = Callable[[float], float]  # from the largest eigenvalue to the smallest that rounding leaves clear
+Operator = Callable[[np.ndarray], np.ndarray]
+
+EPS = float(np.finfo(float).eps)
+OVERSAMPLING = 10  # spare vectors in a block, which widen the gap that sets the rate
+RESTART_BLOCKS = 10  # blocks kept before the basis is cut back
+MAX_PRODUCTS = 300
+SIGN_TIE = 1e-4  # entries this close to the largest count as tied, so rounding cannot flip a sign
+DENSE_SIDE = 1200  # above this, a few eigenpairs come faster from products than from LAPACK
+
+
+@dataclass(frozen=True)
+class Eigenpairs:
+    """Values in the order asked for, and a column for each."""
+
+    values: np.ndarray
+    vectors: np.ndarray
+
+
+def signs(columns: np.ndarray) -> np.ndarray:
+    """±1 for each column, such that the first of its largest entries becomes positive."""
+    sizes = np.abs(columns)
+    leading = np.argmax(sizes >= (1 - SIGN_TIE) * sizes.max(axis=0), axis=0)
+    return np.where(columns[leading, np.arange(columns.shape[1])] < 0, -1.0, 1.0)
+
+
+def above_rounding(
+    values: np.ndarray, size: int, dtype: Any = float, largest: float | None = None
+) -> np.ndarray:
+    """Which eigen- or singular values of a matrix of side `size` stand clear of its rounding."""
+    largest = np.abs(values).max(initial=0) if largest is None else largest
+    return values > 8 * np.sqrt(size) * float(np.finfo(dtype).eps) * largest
+
+
+def top_eigenpairs(matrix: Array, count: int | None = None) -> Eigenpairs:
+    """The largest eigenpairs of a symmetric matrix, to working precision. It is solved where it lies."""
+    side = matrix.shape[0]
+    count = side if count is None else min(count, side)
+    if side > DENSE_SIDE and count <= side // 100:
+        product = LinearOperator(
+            (side, side), lambda v: to_host(matrix @ like(v, matrix), float), dtype=float
+        )
+        start = np.random.default_rng(0).normal(size=side)
+        if (product @ start).any():
+            values, vectors = eigsh(product, count, which="LA", v0=start, tol=EPS * 1e4)
+            return Eigenpairs(values[::-1], vectors[:, ::-1])
+    if is_tensor(matrix):
+        values, vectors = namespace(matrix).linalg.eigh(matrix)
+        values, vectors = to_host(values), to_host(vectors[:, side - count :])
+    else:
+        values = np.zeros(0)
+        if count <= side // 4:
+            values, vectors = sl.eigh(matrix, subset_by_index=(side - count, side - 1), check_finite=False)
+        if len(values) < count:  # LAPACK's subset solver can come back short on tied values
+            values, vectors = np.linalg.eigh(matrix)
+    return Eigenpairs(values[::-1][:count].astype(float), vectors[:, ::-1][:, :count].astype(float))
+
+
+def orthonormal(block: np.ndarray, against: np.ndarray | None = None) -> np.ndarray:
+    """An orthonormal basis of a tall block, orthogonal to another. Cholesky QR twice, where that is safe."""
+    for _ in range(4):
+        if against is not None:
+            block = block - against @ (against.T @ block)
+        values, vectors = np.linalg.eigh(block.T @ block)
+        safe = values[0] > 1e-12 * values[-1]
+        block = block @ (vectors / np.sqrt(values)) if safe else np.linalg.qr(block)[0]
+        if 0.5 < values[0] <= values[-1] < 2:
+            break
+    return block
+
+
+def _lanczos(product: Operator, start: np.ndarray, count: int, floor: Floor) -> Iterator[Step[Eigenpairs]]:
+    side, width = start.shape
+    bases, images = (np.empty((side, (RESTART_BLOCKS + 1) * width), order="F") for _ in range(2))
+    small, block = np.empty((0, 0)), orthonormal(start)
+    while True:
+        size = len(small) + block.shape[1]
+        bases[:, len(small) : size], images[:, len(small) : size] = block, product(block)
+        basis = bases[:, :size]
+        border = basis.T @ images[:, len(small) : size]
+        small = np.block([[small, border[: len(small)]], [border.T]])
+        values, vectors = (part[..., ::-1] for part in np.linalg.eigh(small))
+        kept = np.ascontiguousarray(vectors[:, :width])
+        ritz, ritz_images = basis @ kept, images[:, :size] @ kept
+        residuals = ritz_images - ritz * values[:width]
+        lengths = np.linalg.norm(residuals[:, :count], axis=0)
+        # A Ritz value is out by about residual² / gap, the gap being to what the block cannot hold.
+        gaps = np.maximum(values[:count] - values[min(width, len(values) - 1)], lengths)
+        wanted = values[:count] > floor(values[0])
+        errors = lengths[wanted] ** 2 / np.maximum(gaps * values[:count], np.finfo(float).tiny)[wanted]
+        room = side - basis.shape[1]
+        # Half a step more is free: the images, divided by √value, are a better root of the operator.
+        sound = values[:width] > floor(values[0])
+        scales = np.sqrt(np.abs(values[:width]))
+        root = np.where(sound, ritz_images / np.where(sound, scales, 1), ritz * scales)
+        yield Step(Eigenpairs(values[:width], root), values[0], errors.max(initial=0) if room else 0.0)
+        if basis.shape[1] >= RESTART_BLOCKS * width:
+            kept = np.ascontiguousarray(vectors[:, : 3 * width])
+            bases[:, : 3 * width], images[:, : 3 * width] = basis @ kept, images[:, :size] @ kept
+            basis, small = bases[:, : 3 * width], np.diag(values[: 3 * width])
+        residuals = residuals[:, :room]
+        sizes = np.linalg.norm(residuals, axis=0)
+        block = orthonormal(residuals / np.where(sizes > 0, sizes, 1), basis)
+
+
+def top_of_operator(product: Operator, start: np.ndarray, count: int, tol: float, floor: Floor) -> Eigenpairs:
+    """The largest eigenpairs of a positive semidefinite operator, with values to a relative `tol`.
+
+    Values under the `floor` drown in the rounding of `product`; they come back too,
+    but are not waited for.
+    """
+    require_memory(
+        3 * RESTART_BLOCKS * start.nbytes, f"Finding {count:,} components", "Ask for fewer components."
+    )
+    found = iterate(_lanczos(product, start, count, floor), "Block Krylov", MAX_PRODUCTS, tol).state
+    basis = orthonormal(
+        found.vectors / np.maximum(np.linalg.norm(found.vectors, axis=0), np.finfo(float).tiny)
+    )
+    turn, lengths, _ = np.linalg.svd(basis.T @ found.vectors)
+    return Eigenpairs(lengths[:count] ** 2, basis @ turn[:, :count])
+
+
+def bottom_eigenpairs(matrix: Array, count: int) -> Eigenpairs:
+    """The smallest eigenpairs, past the constant vector, of a sparse semidefinite matrix whose rows sum to 0.
+
+    Reordered into a band, the matrix takes one Cholesky factorisation at the speed of dense BLAS,
+    in memory known beforehand.
+    """
+    side = matrix.shape[0]
+    size = float(abs(matrix).sum(axis=1).max())
+    if side <= max(200, 4 * count):
+        values, vectors = np.linalg.eigh(matrix.toarray() + 2 * size / side)
+        return Eigenpairs(values[:count], vectors[:, :count])
+    place = np.argsort(reverse_cuthill_mckee(matrix, symmetric_mode=True))
+    entries = matrix.tocoo()
+    below, column = place[entries.row] - place[entries.col], place[entries.col]
+    shape = (int(below.max()) + 1, side)
+    require_memory(8.0 * shape[0] * side, f"The exact solution for {side:,} rows", "Set n_landmarks lower.")
+    band = np.zeros(shape, order="F")
+    band[below[below >= 0], column[below >= 0]] = entries.data[below >= 0]
+    shift = 64 * EPS * size  # just enough to keep the singular matrix positive
+    band[0] += shift
+    factor = sl.cholesky_banded(band, lower=True, overwrite_ab=True, check_finite=False)
+
+    def solve(v: np.ndarray) -> np.ndarray:
+        v = sl.cho_solve_banded((factor, True), v - v.mean(), check_finite=False)
+        return v - v.mean()
+
+    start = np.random.default_rng(0).normal(size=side)
+    inverse = LinearOperator((side, side), solve, dtype=float)
+    vectors = eigsh(inverse, count, v0=start, ncv=2 * count + 6, tol=1e-10)[1][place, ::-1]
+    return Eigenpairs(np.maximum(np.einsum("ij,ij->j", vectors, matrix @ vectors), 0), vectors)

@@ -1,0 +1,126 @@
+"""The base of every estimator: validation, threads, and scikit-learn's conventions."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from lowdim.core.arrays import Array
+from lowdim.core.devices import full_precision
+from lowdim.core.rows import Intake, Rows
+from lowdim.core.sources import as_rows
+from lowdim.core.threads import using_threads
+
+
+class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
+    """A method supplies `_fit`, and `_place` and `_restore` for one block of rows."""
+
+    n_jobs: int | None
+    n_components_: int
+    n_features_in_: int
+
+    _takes_gaps = False
+    _takes_sparse = True
+
+    @abstractmethod
+    def _fit(self, rows: Rows) -> None: ...
+
+    @abstractmethod
+    def _place(self, X: Array) -> Array: ...
+
+    @abstractmethod
+    def _restore(self, Z: Array) -> Array: ...
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_components_
+
+    @property
+    def _work_per_row(self) -> int:
+        """How many numbers `_place` holds for each row, which sets the block size."""
+        return self._n_features_out
+
+    def _intake(self) -> Intake:
+        return Intake(type(self).__name__, self._takes_gaps, self._takes_sparse)
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from X: an array, data frame, sparse matrix, tensor, path or Dask collection."""
+        with self._fitting(X) as rows:
+            self._fit(rows)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """Place rows, each independently of the others. Gives (n_rows, n_components)."""
+        return self._mapped(X, self._place, lambda: self._n_features_out)
+
+    def inverse_transform(self, X: Any) -> Any:
+        """Rows of the original space for the coordinates X. Gives (n_rows, n_features_in_)."""
+        check_is_fitted(self)
+        rows = as_rows(X, Intake("inverse_transform", sparse=False))
+        if rows.n_columns != self._n_features_out:
+            raise ValueError(
+                f"inverse_transform needs the {self._n_features_out} columns that transform gives, "
+                f"and got {rows.n_columns}."
+            )
+        with self._working(rows):
+            size = rows.block_rows(max(self.n_features_in_, self._work_per_row))
+            return rows.map(self._frozen(self._restore), self.n_features_in_, size)
+
+    def _mapped(self, X: Any, work: Callable[[Array], Array], width: Callable[[], int | None]) -> Any:
+        """`work` on every block of new rows. `width` is asked once the model is known to be fitted."""
+        check_is_fitted(self)
+        rows = self._rows(X, reset=False)
+        with self._working(rows):
+            return rows.map(self._frozen(work), width(), rows.block_rows(self._work_per_row))
+
+    def _frozen(self, method: Any) -> Callable[[Array], Array]:
+        """The method on a shallow copy, so that a lazy result outlives a later fit."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return getattr(twin, method.__name__)
+
+    def _rows(self, X: Any, *, reset: bool, y: Any = None, weight: Any = None) -> Rows:
+        import pandas as pd
+
+        rows = as_rows(
+            X, self._intake(), y, weight, None if reset else getattr(self, "feature_names_in_", None)
+        )
+        if isinstance(X, Rows) and not reset:
+            return rows  # whoever made them has matched their columns to the model's
+        header = np.empty((0, rows.n_columns))
+        validate_data(
+            self,
+            header if rows.names is None else pd.DataFrame(header, columns=rows.names),
+            reset=reset,
+            skip_check_array=True,
+        )
+        return rows
+
+    @contextmanager
+    def _working(self, rows: Rows) -> Iterator[None]:
+        with using_threads(self.n_jobs), full_precision(rows.intake.device):
+            yield
+
+    @contextmanager
+    def _fitting(self, X: Any, y: Any = None, weight: Any = None, *, resume: bool = False) -> Iterator[Rows]:
+        """Rows to fit on. A fit that fails leaves the model as it was."""
+        before = dict(vars(self))
+        try:
+            rows = self._rows(X, reset=not resume, y=y, weight=weight)
+            with self._working(rows):
+                yield rows
+        except BaseException:
+            vars(self).clear()
+            vars(self).update(before)
+            raise
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self._intake().gaps
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

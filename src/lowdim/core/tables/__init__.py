@@ -1,0 +1,1 @@
+"""Table files, read in pieces, as people really save them."""

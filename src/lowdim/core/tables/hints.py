@@ -1,0 +1,61 @@
+"""Columns that are numbers, but probably not measurements."""
+
+import re
+
+import numpy as np
+
+from lowdim.core.checks import listing
+
+IDENTIFIER = re.compile(
+    r"(^|[\W_])(?i:id|idx|index|no|nr|key|zip|postcode|code)\.?$|[a-z](ID|Id)$|(?i:\b(sample|row|case|serial) ?_?number)$"
+)
+SENTINELS = (-9999, -999, -999.9, -200, -99, -99.9, 999, 9999, 99999, 999.9)
+FAR = 3  # standard deviations beyond every other value
+UNLIKE_UNITS = 30  # this ratio of spreads lets one column drown another
+LONG_RUN = 8  # consecutive whole numbers that are not chance
+
+
+def suspicions(names: list[str], values: np.ndarray) -> list[str]:
+    """Sentences about row numbers, identifiers and numbers that may stand for a gap."""
+    with np.errstate(invalid="ignore"):
+        whole = ((values % 1 == 0) | np.isnan(values)).all(axis=0)
+    identifiers, marked = [], {}
+    for index in np.flatnonzero(whole):
+        column = values[:, index].astype(float)
+        distinct = len(np.unique(column)) == len(column) >= LONG_RUN
+        counts = len(column) >= LONG_RUN and (np.diff(column) == 1).mean() > 0.9
+        if (
+            counts
+            or IDENTIFIER.search(names[index])
+            or (distinct and column.min() > max(1e5, 10 * np.ptp(column)))
+        ):
+            identifiers.append(f'"{names[index]}"')
+    for mark in SENTINELS:
+        for index in np.flatnonzero((values == mark).sum(axis=0) > 1):
+            rest = values[(values[:, index] != mark) & ~np.isnan(values[:, index]), index]
+            if len(rest) and (mark < 0 <= rest.min() or np.abs(rest - mark).min() > FAR * rest.std()):
+                marked[mark] = names[index]
+    notes = [
+        f'{mark:g} stands far from the other values of "{name}". If it means missing, give --na={mark:g}.'
+        for mark, name in marked.items()
+    ]
+    if identifiers:
+        notes.append(
+            f"Used as data, but like a row number or an identifier: {listing(identifiers)}. --drop leaves a column out."
+        )
+    return notes
+
+
+def unlike_units(names: list[str], spreads: np.ndarray) -> str | None:
+    """A sentence, if one column's spread drowns that of the typical column."""
+    varying = spreads[spreads > 0]
+    if len(varying) < 2:
+        return None
+    typical = np.quantile(varying, 0.5, method="lower")
+    if (
+        varying.max() < UNLIKE_UNITS * typical
+        and varying.max() ** 2 < 0.9 * (varying**2).sum()
+        or varying.max() < 5 * typical
+    ):
+        return None
+    return f'"{names[int(np.nanargmax(spreads))]}" spreads {varying.max() / typical:,.0f} times as widely as the typical column, and will dominate.'

@@ -1,0 +1,114 @@
+"""A table file of any format: named columns, some of them numeric, read in pieces."""
+
+import difflib
+import unicodedata
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from lowdim.core.checks import listing
+
+PIECE_CELLS = 2**22  # numbers read at a time
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Consecutive rows. `cells` are the columns as they stand in the file, by position."""
+
+    places: np.ndarray  # each row's number as a person would count it in the file
+    cells: Any
+
+
+class Table(ABC):
+    source: str
+    names: list[str]
+    numeric: list[int]
+    notes: list[str]  # what a person should know about how the file was read
+    named = True  # whether the names come from the file
+    small = True  # whether it is fit to be held in memory
+    n_rows: int | None = None
+
+    @abstractmethod
+    def pieces(self) -> Iterator[Piece]: ...
+
+    @abstractmethod
+    def numbers(self, piece: Piece, columns: Sequence[int]) -> Any:
+        """These numeric columns as an array, with NaN for gaps."""
+
+    def column(self, piece: Piece, index: int) -> pa.Array:
+        """One column, as it should be written out again."""
+        return piece.cells[index]
+
+    def dtype(self, columns: Sequence[int]) -> np.dtype:
+        return np.dtype(float)
+
+    def loaders(self) -> list[tuple[int, Callable[[], Piece]]] | None:
+        """Row counts with functions that read those rows in another process, if the format allows."""
+        return None
+
+    def cell(self, piece: Piece, row: int, column: int) -> str:
+        return f'{self.source}, row {piece.places[row]}, column "{self.names[column]}"'
+
+    def refuse_infinite(self, values: np.ndarray, piece: Piece, columns: Sequence[int]) -> np.ndarray:
+        if np.isinf(values).any():
+            row, column = np.argwhere(np.isinf(values))[0]
+            raise ValueError(
+                f"{self.cell(piece, row, columns[column])}: the value is infinite. "
+                "Replace it, or use --na inf to treat it as missing."
+            )
+        return values
+
+    def feature_names(self, columns: Sequence[int]) -> list[str] | None:
+        """What a model should call these columns: nothing, if they are simply all of an unnamed table."""
+        return (
+            [self.names[index] for index in columns] if self.named or len(columns) < len(self.names) else None
+        )
+
+    def find(self, wanted: Sequence[str]) -> list[int]:
+        return find_columns(self.names, wanted, self.source)
+
+
+def _loosely(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def find_columns(names: Sequence[str], wanted: Sequence[str], source: str) -> list[int]:
+    """Positions by name. Case and spacing may differ, as long as only one column fits."""
+    exact = {name: index for index, name in enumerate(names)}
+    loose: dict[str, list[int]] = {}
+    if any(name not in exact for name in wanted):
+        for index, name in enumerate(names):
+            loose.setdefault(_loosely(name), []).append(index)
+
+    def positions(name: str) -> list[int]:
+        if name in exact or len(loose.get(_loosely(name), [])) == 1:
+            return [exact[name]] if name in exact else loose[_loosely(name)]
+        if "," in name:
+            return find_columns(names, [part.strip() for part in name.split(",")], source)
+        near = difflib.get_close_matches(name, names[:5000], 1)
+        hint = f'Did you mean "{near[0]}"?' if near else f"It has: {listing(names, 12)}."
+        raise ValueError(f'{source} has no column "{name}". {hint}')
+
+    return [index for name in wanted for index in positions(name)]
+
+
+def distinct_names(names: Sequence[str], notes: list[str] | None = None) -> list[str]:
+    """Names for unnamed columns by position, and suffixes for repeats."""
+    taken, seen, result = set(names), Counter[str](), []
+    for position, given in enumerate(names, 1):
+        name = stem = given or f"column{position}"
+        while seen[name] or (name != given and name in taken):
+            seen[stem] += 1
+            name = f"{stem}.{max(2, seen[stem])}"
+        seen[name] += 1
+        result.append(name)
+    if notes is not None and (
+        renamed := [new for old, new in zip(names, result, strict=True) if old and old != new]
+    ):
+        notes.append(f"Repeated column names were numbered: {listing(renamed)}.")
+    return result

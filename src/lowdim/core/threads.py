@@ -1,0 +1,117 @@
+"""Our threads. Blocks run side by side, each on single-threaded BLAS, which beats threading one product."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from itertools import chain, islice
+from numbers import Integral
+from typing import Any, TypeVar
+
+import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_allowed: ContextVar[int | None] = ContextVar("lowdim_threads", default=None)
+
+
+@cache
+def _usable_cpus() -> int:
+    from joblib import cpu_count  # follows affinity and container quotas
+
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return min(cpu_count(), int(asked)) if asked.isdigit() and int(asked) else cpu_count()
+
+
+def thread_count() -> int:
+    return _allowed.get() or _usable_cpus()
+
+
+class _BlasLimit:
+    """BLAS has one thread count for the process, so the first holder sets it and the last restores it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._holders: list[int] = []
+        self._libraries: list[Any] = []
+        self._original: list[int] = []
+
+    @contextmanager
+    def at_most(self, threads: int) -> Iterator[None]:
+        with self._lock:
+            if not self._holders:
+                self._libraries = (
+                    self._libraries or ThreadpoolController().select(user_api="blas").lib_controllers
+                )
+                self._original = [library.num_threads for library in self._libraries]
+            self._holders.append(threads)
+            self._apply()
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders.remove(threads)
+                self._apply()
+
+    def _apply(self) -> None:
+        for library, original in zip(self._libraries, self._original, strict=True):
+            library.set_num_threads(min([original, *self._holders]))
+
+
+blas_threads = _BlasLimit().at_most
+
+
+@contextmanager
+def using_threads(n_jobs: Any) -> Iterator[None]:
+    """Work on `n_jobs` threads: None or -1 for every usable CPU, -2 for all but one."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
+    count = thread_count()
+    if n_jobs is not None:
+        count = min(count, int(n_jobs)) if n_jobs > 0 else max(1, count + 1 + int(n_jobs))
+    token = _allowed.set(count)
+    try:
+        with blas_threads(count):
+            yield
+    finally:
+        _allowed.reset(token)
+
+
+def in_order(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`map` on threads. Only a few items are in flight, so memory is bounded and Ctrl-C is prompt."""
+    threads = thread_count()
+    items = iter(items)
+    first = list(islice(items, 2 if threads > 1 else 0))
+    if len(first) < 2:
+        yield from map(work, chain(first, items))
+        return
+    pending: deque[Future[R]] = deque()
+    with blas_threads(1), ThreadPoolExecutor(threads, initializer=_allowed.set, initargs=(1,)) as pool:
+        try:
+            for item in chain(first, items):
+                pending.append(pool.submit(work, item))
+                if len(pending) > threads + 1:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            for future in pending:
+                future.cancel()
+
+
+def spans(count: int, size: int) -> list[slice]:
+    """Consecutive slices of about equal length, at most `size`, that cover `count` items."""
+    pieces = max(1, -(-count // max(1, size)))
+    return [slice(count * i // pieces, count * (i + 1) // pieces) for i in range(pieces)]
+
+
+def even_size(count: int, size: int) -> int:
+    """A span size of at most `size` that gives an even number of spans, so that no thread waits for a last one."""
+    pieces = 2 * -(-count // (2 * size))
+    return -(-count // pieces)

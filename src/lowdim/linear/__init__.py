@@ -1,0 +1,1 @@
+"""Methods that project on a linear subspace."""
