@@ -1,0 +1,24 @@
+import argparse
+import json
+from importlib import import_module
+
+from benchmarks.harness import measure, run
+
+FAMILIES = ["linear"]
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks")
+parser.add_argument("cases", nargs="*", help="run the cases whose names start with these")
+parser.add_argument("--rounds", type=int, default=3)
+parser.add_argument("--side", default="", help="run only the sides whose names contain this")
+parser.add_argument("--measure", nargs=2, help=argparse.SUPPRESS)
+
+if __name__ == "__main__":
+    arguments = parser.parse_args()
+    cases = {case.name: case for family in FAMILIES for case in import_module(f"benchmarks.{family}").CASES}
+    if arguments.measure:
+        print(json.dumps(measure(cases[arguments.measure[0]], arguments.measure[1]), default=float))
+    else:
+        print("| Case | Side | Time | Over the first | Memory | Quality |\n|---|---|---|---|---|---|")
+        for name, case in cases.items():
+            if name.startswith(tuple(arguments.cases or [""])):
+                run(case, arguments.rounds, arguments.side)

@@ -1,0 +1,1 @@
+"""The `lowdim` command. Heavy modules are imported inside each command, so that help is instant."""

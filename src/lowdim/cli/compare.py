@@ -1,0 +1,79 @@
+"""`lowdim compare`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from lowdim.cli import options as shared
+from lowdim.cli.options import say
+
+
+def compare(
+    data: shared.Data,
+    label: shared.Label = None,
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="FILE.html", help="Write the full page.")
+    ] = None,
+    components: Annotated[int, Option("-k", "--components", metavar="K", help="Dimensions to keep.")] = 2,
+    methods: Annotated[
+        list[str] | None,
+        Option(
+            "-m", "--method", metavar="A,B", help="The methods to try. By default, those that suit the data."
+        ),
+    ] = None,
+    scale: shared.Scale = False,
+    columns: shared.Columns = None,
+    drop: shared.Drop = None,
+    transpose: shared.Transpose = False,
+    sep: shared.Sep = None,
+    decimal: shared.Decimal = None,
+    encoding: shared.Encoding = None,
+    header: shared.Header = None,
+    sheet: shared.Sheet = None,
+    na: shared.Na = None,
+) -> None:
+    """Find out which method and dimension to trust.
+
+    Each method is scored on rows held out from its fit. The scores go to standard output as CSV,
+    unless that is a terminal or -o is given.
+
+    \b
+    Example:
+      lowdim compare iris.csv --label Species -o report.html
+    """
+    arguments = dict(locals())
+
+    import lowdim
+    from lowdim.cli.files import check_files
+    from lowdim.cli.source import select, source_of
+    from lowdim.cli.whole import WholeTable, reading_call, reading_flags
+
+    check_files(data, None, output)
+    with source_of(arguments) as source:
+        whole = WholeTable.of(select(source.table(), label))
+    chosen = [name.strip() for names in methods for name in names.split(",")] if methods else None
+    result = lowdim.compare(whole.X, whole.y, chosen, components, scale=scale, names=whole.names)
+    show(
+        result.of_file(Path(source.name).name, reading_flags(arguments), reading_call(arguments, whole)),
+        output,
+    )
+
+
+def show(result: Any, output: Path | None) -> None:
+    import sys
+
+    import pyarrow as pa
+    from rich.console import Console
+
+    from lowdim.io.writing import Output, write_table
+
+    if output is not None:
+        result.to_html(output)
+    Console(stderr=True).print(result)
+    if output is not None:
+        say(f"Wrote {output}. Open it in a browser.")
+    elif not sys.stdout.isatty():
+        write_table(
+            [Output(pa.Table.from_pandas(result.table.reset_index(), preserve_index=False), [])], None
+        )

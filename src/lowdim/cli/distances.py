@@ -1,0 +1,39 @@
+"""A labelled square matrix of distances as a command's input."""
+
+from lowdim.cli.source import Selection, Source
+
+
+def select_distances(source: Source) -> Selection:
+    """The matrix's columns, in the order of its rows."""
+    table = source.table()
+    if not table.small or table.n_rows is None:
+        raise ValueError(
+            f"{table.source} is too large for --distances. Save the matrix as .npy and use the library."
+        )
+    if len(table.numeric) == len(table.names) == table.n_rows + 1 and table.named:
+        table = source.table(text=(table.names[0],))  # the labels are numbers
+    if len(table.numeric) != table.n_rows:
+        side = min(len(table.numeric), table.n_rows)
+        extra = (
+            f'column "{table.names[table.numeric[side]]}" has no row'
+            if len(table.numeric) > side
+            else f"data row {side + 1} has no column"
+        )
+        raise ValueError(
+            f"{table.source} is not square: it has {table.n_rows} rows and {len(table.numeric)} columns of numbers, so {extra}."
+        )
+    selection = Selection(table, table.numeric)
+    if table.named and selection.passed:
+        labels = [
+            str(label)
+            for piece in table.pieces()
+            for label in table.column(piece, selection.passed[0]).to_pylist()
+        ]
+        if sorted(labels) == sorted(selection.named(table.numeric)):
+            selection = Selection(table, table.find(labels))
+        else:
+            table.notes.append(
+                "The row labels differ from the column names; rows and columns are taken to be in the same order."
+            )
+    selection.describe()
+    return selection

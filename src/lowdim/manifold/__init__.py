@@ -1,0 +1,1 @@
+"""Methods built on kernels, distances and neighbour graphs."""

@@ -1,0 +1,1 @@
+"""The comparison of methods, its figures and its page."""

@@ -1,0 +1,1 @@
+"""Sparse codes and the dictionaries that make them sparse."""

@@ -1,0 +1,52 @@
+"""Scikit-learn's conventions."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline
+from sklearn.utils.estimator_checks import check_estimator
+
+from estimators import every, make
+from samples import close, curved
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+@every()
+def test_passes_check_estimator(name):
+    model = make(name, **({"n_components": None} if name == "lda" else {}))
+    results = check_estimator(model, on_fail=None)
+    assert {r["check_name"]: str(r["exception"])[:400] for r in results if r["status"] == "failed"} == {}
+    assert sum(r["status"] == "passed" for r in results) > 30
+
+
+@every()
+def test_works_in_a_grid_search(name):
+    X, y = curved()
+    steps = Pipeline([("reduce", make(name)), ("classify", LogisticRegression(C=1e4))])
+    sizes = [4, 6] if name in ("ksvd", "dictionary-learning") else [1, 2]
+    search = GridSearchCV(steps, {"reduce__n_components": sizes}, cv=2, error_score="raise").fit(X, y)
+    assert search.best_score_ > np.bincount(y).max() / len(y)
+
+
+@every()
+def test_data_frames_keep_their_names_and_index(name):
+    X, y = curved()
+    frame = pd.DataFrame(X, columns=list("abcde"), index=np.arange(len(X)) * 2)
+    model = make(name).set_output(transform="pandas")
+    out = model.fit_transform(frame, y)
+    assert list(model.feature_names_in_) == list("abcde")
+    assert list(out.columns) == list(model.get_feature_names_out()) and out.index.equals(frame.index)
+    with pytest.raises(ValueError, match="same order"):
+        model.transform(frame[list("edcba")])
+
+
+@every()
+def test_survives_pickling(name):
+    X, y = curved()
+    model = make(name).fit(X, y)
+    close(pickle.loads(pickle.dumps(model)).transform(X + 0.01), model.transform(X + 0.01), 0)

@@ -1,0 +1,97 @@
+"""Results depend on nothing that the mathematics does not."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from estimators import every, make
+from lowdim.core.arrays import dense
+from samples import close, curved
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+X, Y = curved()
+NEW = curved(25, seed=1)[0]
+UNCENTRED = dict.fromkeys(["svd", "ksvd", "dictionary_learning"], "it models the data about the origin")
+SEEDED = "it draws rows by position"
+
+
+def placed(name, fitted=X, new=NEW, y=Y):
+    return dense(make(name).fit(fitted, y).transform(new))
+
+
+@every()
+def test_fit_transform_is_fit_then_transform(name):
+    close(make(name).fit_transform(X, Y), placed(name, new=X), 1e-9)
+
+
+@every()
+def test_new_rows_are_placed_independently(name):
+    model = make(name).fit(X, Y)
+    close(np.vstack([dense(model.transform(row[None])) for row in NEW]), model.transform(NEW), 1e-7)
+
+
+@every()
+def test_runs_repeat_on_any_number_of_threads(name):
+    close(make(name, n_jobs=1).fit(X, Y).transform(NEW), placed(name), 1e-9)
+
+
+@every(landmarks=SEEDED, autoencoder=SEEDED, ksvd=SEEDED, dictionary_learning=SEEDED)
+def test_row_order_does_not_matter(name):
+    order = np.random.default_rng(0).permutation(len(X))
+    close(placed(name, X[order], y=Y[order]), placed(name), 1e-5)
+
+
+@every(**UNCENTRED)
+def test_an_offset_in_float32_does_not_matter(name):
+    far, far_new = ((A + 1e4).astype(np.float32) for A in (X, NEW))
+    near, near_new = (A.astype(float) - 1e4 for A in (far, far_new))
+    close(placed(name, far, far_new), placed(name, near, near_new), 5e-3)
+
+
+@every()
+@pytest.mark.parametrize("unit", [1e-13, 1e13])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_units_do_not_matter(name, unit, dtype):
+    want, got = placed(name), placed(name, (X * unit).astype(dtype), (NEW * unit).astype(dtype)).astype(float)
+    ratio = np.abs(got).max() / np.abs(want).max()
+    close(got / (unit if abs(np.log10(ratio)) > 1 else 1), want, 5e-3)
+
+
+@every()
+def test_any_array_layout_works_and_is_left_alone(name):
+    whole = np.round(X * 1000)
+    want = placed(name, whole, whole)
+    for given in (
+        whole.astype(int),
+        np.asfortranarray(whole),
+        np.repeat(whole, 2, axis=1)[:, ::2],
+        whole.copy(),
+    ):
+        given.flags.writeable = False
+        close(make(name).fit_transform(given, Y), want, 1e-4)
+        assert (given == whole).all()
+
+
+@every()
+def test_sparse_input_gives_the_dense_result(name):
+    thinned = np.where(np.abs(X) > 0.1, X, 0)
+    close(placed(name, sparse.csr_matrix(thinned), sparse.csc_array(NEW)), placed(name, thinned), 1e-4)
+
+
+@every()
+def test_float32_stays_float32(name):
+    model = make(name).fit(X.astype(np.float32), Y)
+    Z = model.transform(NEW.astype(np.float32))
+    assert Z.dtype == model.inverse_transform(Z).dtype == np.float32
+
+
+@every()
+def test_a_fitted_model_can_be_shared_between_threads(name):
+    model = make(name).fit(X, Y)
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(model.transform, [NEW] * 8))
+    for result in results:
+        close(result, model.transform(NEW), 1e-12)

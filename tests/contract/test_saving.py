@@ -1,0 +1,42 @@
+"""Saved models. Those in tests/models were written by a release, and must open in every later one."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import lowdim
+from estimators import every, make
+from samples import ROOT, close, curved
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+MODELS = ROOT / "tests" / "models"
+
+
+@every()
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_loaded_model_is_the_same_model(name, dtype, tmp_path):
+    X, y = curved()
+    frame = pd.DataFrame(X.astype(dtype), columns=list("abcdé"))
+    model = make(name).fit(frame, np.array(list("xyz"))[y])
+    lowdim.save(model, tmp_path / "m")
+    loaded = lowdim.load(tmp_path / "m")
+    assert type(loaded) is type(model) and loaded.get_params() == model.get_params()
+    assert vars(loaded).keys() == vars(model).keys()
+    Z = model.transform(frame + dtype(0.01))
+    close(loaded.transform(frame + dtype(0.01)), Z, 0)
+    close(loaded.inverse_transform(Z), model.inverse_transform(Z), 0)
+
+
+@every()
+def test_every_method_has_a_released_model(name):
+    assert list(MODELS.glob(f"format-*/{name}.lowdim")), "run: python tests/record_models.py"
+
+
+@pytest.mark.parametrize(
+    "path", sorted(MODELS.glob("*/*.lowdim")), ids=lambda path: f"{path.parent.name}/{path.stem}"
+)
+def test_a_released_model_gives_what_it_gave(path):
+    model, then = lowdim.load(path), np.load(path.with_suffix(".npz"))
+    close(model.transform(then["rows"]), then["placed"], 1e-5)
+    close(model.inverse_transform(then["placed"]), then["restored"], 1e-5)

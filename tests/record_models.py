@@ -1,0 +1,24 @@
+"""Saves a small model of each estimator that has none in the current format. It never replaces one."""
+
+import numpy as np
+
+import lowdim
+from estimators import NAMES, make
+from lowdim.core.arrays import dense
+from lowdim.io.model_file import FORMAT
+from lowdim.prepared import Prepared
+from samples import ROOT, curved, holed
+
+X, y = curved(80)
+new = np.vstack([X[:2], curved(6, seed=1)[0]])
+folder = ROOT / "tests" / "models" / f"format-{FORMAT}"
+folder.mkdir(parents=True, exist_ok=True)
+cases = {name: (make(name), X) for name in NAMES}
+cases["mds+ordinal"] = make("mds", ordinal=True), X
+cases["prepared"] = Prepared(make("pca"), fill=True, scale=True), holed(X, 0.05)
+for name, (model, rows) in cases.items():
+    if not (path := folder / f"{name}.lowdim").exists():
+        lowdim.save(model.fit(rows, y), path)
+        placed = dense(model.transform(new))
+        np.savez(path.with_suffix(".npz"), rows=new, placed=placed, restored=model.inverse_transform(placed))
+        print(path)
