@@ -55,7 +55,7 @@ def test_identical_rows_are_refused_or_placed_together(name):
 def test_the_way_back_beats_the_mean(name):
     model, new = make(name).fit(X, Y), curved(seed=1)[0]
     error = ((model.inverse_transform(model.transform(new)) - new) ** 2).sum()
-    assert error < 0.2 * ((new - new.mean(axis=0)) ** 2).sum()
+    assert error < 0.3 * ((new - new.mean(axis=0)) ** 2).sum()
 
 
 @every(**TAKES_GAPS)

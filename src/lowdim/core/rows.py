@@ -139,6 +139,10 @@ class Rows(ABC):
 
     def derived(self, work: Callable[[Array], Array], width: int, dtype: Any) -> "Rows":
         """The rows after `work`, which gives `width` columns of `dtype`. Labels and weights stay."""
+        return self.lazily(work, width, dtype)
+
+    def lazily(self, work: Callable[[Array], Array], width: int, dtype: Any) -> "Rows":
+        """As `derived`, but never held in memory."""
         return _DerivedRows(self, work, width, dtype)
 
     def _results(self, work: Callable[[Block], T], size: int) -> Iterator[T]:

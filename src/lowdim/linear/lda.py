@@ -209,7 +209,8 @@ class LDA(ClassifierMixin, Reducer):
         return cast(joint - xp.log(xp.sum(xp.exp(joint), axis=1, keepdims=True)), dtype_of(X))
 
     def _posterior(self, X: Array) -> Array:
-        return namespace(X).exp(self._log_posterior(X))
+        xp = namespace(X)
+        return xp.clip(xp.exp(self._log_posterior(X)), float(np.finfo(dtype_of(X)).tiny), None)  # its log stays finite
 
     def predict_log_proba(self, X: Any) -> Any:
         """The log posterior of each class, in the order of `classes_`."""

@@ -1,0 +1,151 @@
+"""Kernel PCA, MDS, Isomap, LLE and the neighbour search."""
+
+import numpy as np
+from scipy.spatial import procrustes
+from scipy.spatial.distance import pdist
+from sklearn import decomposition, manifold
+from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
+
+import lowdim
+from benchmarks import data
+from benchmarks.harness import Case
+
+FIVE = ["KernelPCA", "ClassicalMDS", "MDS", "Isomap", "LLE"]
+
+
+def roll(count):
+    return lambda: data.swiss_roll(count)
+
+
+def ours(name, *arguments, **settings):
+    return lambda d: getattr(lowdim, name)(*arguments, **settings).fit_transform(d[0])
+
+
+def unrolled(d, Z):
+    """Procrustes disparity from the true coordinates, and the share of them that no affine map recovers."""
+    truth, Z = d[1] - d[1].mean(axis=0), Z - Z.mean(axis=0)
+    affine = ((truth - Z @ np.linalg.lstsq(Z, truth)[0]).var(axis=0) / truth.var(axis=0)).mean()
+    return {"Procrustes": procrustes(truth, Z)[2], "affine": affine}
+
+
+def their_isomap(d):
+    return manifold.Isomap(n_neighbors=10, n_jobs=2).fit_transform(d[0])
+
+
+def their_lle(d):
+    return manifold.LocallyLinearEmbedding(n_neighbors=12, random_state=0, n_jobs=2).fit_transform(d[0])
+
+
+def tapkee_isomap(d):
+    import tapkee
+
+    return tapkee.embed(d[0].T, method="l-isomap", num_neighbors=10, target_dimension=2, landmark_ratio=200 / len(d[0]))
+
+
+def kernel_data():
+    X = data.fashion(10_000)
+    return X, 1 / (2 * X.var(axis=0).sum())
+
+
+def their_kernel_pca(d):
+    return decomposition.KernelPCA(10, kernel="rbf", gamma=d[1], eigen_solver="arpack", random_state=0).fit_transform(d[0])
+
+
+def eigenvalue_error(d, Z):
+    exact = data.cached("kernel-eigenvalues", lambda: (their_kernel_pca(d).astype(float) ** 2).sum(axis=0))
+    return {"eigenvalue error": np.abs((Z.astype(float) ** 2).sum(axis=0) / exact - 1).max()}
+
+
+def stress(d, Z):
+    wanted, found = pdist(d[0][:3000]), pdist(Z[:3000])
+    return {"stress": np.sqrt(((wanted - found) ** 2).sum() / (wanted**2).sum())}
+
+
+def their_mds(init):
+    return lambda d: manifold.MDS(2, n_init=1, init=init, random_state=0, n_jobs=2).fit_transform(d[0])
+
+
+def faithful(d, Z):
+    X, y, half = d[0], d[1], len(Z) // 2
+    accuracy = KNeighborsClassifier(10).fit(Z[:half], y[:half]).score(Z[half:], y[half:])
+    return {"trustworthiness": manifold.trustworthiness(X[:3000], Z[:3000], n_neighbors=10), "label accuracy": accuracy}
+
+
+def labelled(count):
+    return lambda: (data.fashion(count), data.fashion_labels(count))
+
+
+def our_neighbors(X):
+    from lowdim.core.distances import Anchors
+    from lowdim.core.neighbors import NeighborSearch
+
+    return NeighborSearch.of(Anchors.of(X, "euclidean", np.arange(len(X))), 10, np.random.default_rng(0)).among(10).indices
+
+
+def faiss_graph(X):
+    import faiss
+
+    index = faiss.IndexHNSWFlat(X.shape[1], 16)
+    index.add(X)
+    index.hnsw.efSearch = 20
+    return index.search(X, 11)[1][:, 1:]
+
+
+def recall(X, found):
+    rows = np.arange(0, len(X), 35)
+    truth = NearestNeighbors(n_neighbors=11).fit(X).kneighbors(X[rows])[1][:, 1:]
+    return {"recall": (found[rows, None] == truth[:, :, None]).any(axis=2).mean()}
+
+
+def uneven_sheets():
+    """Wavy sheets scanned in lines, with points five times as close along a line as across."""
+    sheets = []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        u, v = (grid.ravel() for grid in np.meshgrid(np.arange(100.0), 5 * np.arange(15.0)))
+        u, v = u + rng.normal(0, 0.3, u.size), v + rng.normal(0, 0.05, v.size)
+        sheets.append((np.c_[40 * np.sin(u / 40), v, 40 * np.cos(u / 40)] + rng.normal(0, 0.05, (u.size, 3)), np.c_[u, v]))
+    return sheets
+
+
+def on_sheets(**settings):
+    return lambda sheets: [lowdim.LLE(n_neighbors=8, **settings).fit_transform(X) for X, _ in sheets]
+
+
+CASES = [
+    Case("isomap-10k", roll(10_000), {"lowdim": ours("Isomap"), "scikit-learn": their_isomap}, unrolled),
+    Case("isomap-20k", roll(20_000), {"lowdim": ours("Isomap", n_landmarks=200), "tapkee": tapkee_isomap}, unrolled),
+    Case(
+        "lle-50k",
+        roll(50_000),
+        {"lowdim": ours("LLE"), "lowdim exact": ours("LLE", n_landmarks=None), "scikit-learn": their_lle},
+        unrolled,
+    ),
+    Case("kernel-pca", kernel_data, {"lowdim": ours("KernelPCA", 10), "scikit-learn": their_kernel_pca}, eigenvalue_error),
+    Case(
+        "mds-3k",
+        labelled(3000),
+        {"lowdim": ours("MDS")} | {f"scikit-learn {init}": their_mds(init) for init in ("random", "classical_mds")},
+        stress,
+    ),
+    Case("roll-100k", roll(100_000), {name: ours(name) for name in FIVE}, unrolled),
+    Case("roll-1m", roll(1_000_000), {name: ours(name) for name in FIVE}, unrolled),
+    Case("fashion-70k", labelled(70_000), {name: ours(name) for name in FIVE}, faithful),
+    *(
+        Case(
+            f"landmarks-{name}",
+            labelled(12_000 if name == "LLE" else 6000),
+            {"auto": ours(name), "exact": ours(name, n_landmarks=None)},
+            lambda d, Z, name=name: faithful(d, Z) | (stress(d, Z) if name == "MDS" else {}),
+        )
+        for name in FIVE
+        if name != "ClassicalMDS"
+    ),
+    Case("neighbors", data.fashion, {"lowdim": our_neighbors, "faiss HNSW": faiss_graph}, recall),
+    Case(
+        "spread",
+        uneven_sheets,
+        {kind: on_sheets(neighbors=kind) for kind in ("nearest", "spread")},
+        lambda sheets, found: {"median affine": np.median([unrolled(*pair)["affine"] for pair in zip(sheets, found, strict=True)])},
+    ),
+]
