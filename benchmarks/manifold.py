@@ -39,7 +39,9 @@ def their_lle(d):
 def tapkee_isomap(d):
     import tapkee
 
-    return tapkee.embed(d[0].T, method="l-isomap", num_neighbors=10, target_dimension=2, landmark_ratio=200 / len(d[0]))
+    return tapkee.embed(
+        d[0].T, method="l-isomap", num_neighbors=10, target_dimension=2, landmark_ratio=200 / len(d[0])
+    )
 
 
 def kernel_data():
@@ -48,7 +50,9 @@ def kernel_data():
 
 
 def their_kernel_pca(d):
-    return decomposition.KernelPCA(10, kernel="rbf", gamma=d[1], eigen_solver="arpack", random_state=0).fit_transform(d[0])
+    return decomposition.KernelPCA(
+        10, kernel="rbf", gamma=d[1], eigen_solver="arpack", random_state=0
+    ).fit_transform(d[0])
 
 
 def eigenvalue_error(d, Z):
@@ -68,7 +72,10 @@ def their_mds(init):
 def faithful(d, Z):
     X, y, half = d[0], d[1], len(Z) // 2
     accuracy = KNeighborsClassifier(10).fit(Z[:half], y[:half]).score(Z[half:], y[half:])
-    return {"trustworthiness": manifold.trustworthiness(X[:3000], Z[:3000], n_neighbors=10), "label accuracy": accuracy}
+    return {
+        "trustworthiness": manifold.trustworthiness(X[:3000], Z[:3000], n_neighbors=10),
+        "label accuracy": accuracy,
+    }
 
 
 def labelled(count):
@@ -79,7 +86,11 @@ def our_neighbors(X):
     from lowdim.core.distances import Anchors
     from lowdim.core.neighbors import NeighborSearch
 
-    return NeighborSearch.of(Anchors.of(X, "euclidean", np.arange(len(X))), 10, np.random.default_rng(0)).among(10).indices
+    return (
+        NeighborSearch.of(Anchors.of(X, "euclidean", np.arange(len(X))), 10, np.random.default_rng(0))
+        .among(10)
+        .indices
+    )
 
 
 def faiss_graph(X):
@@ -104,7 +115,12 @@ def uneven_sheets():
         rng = np.random.default_rng(seed)
         u, v = (grid.ravel() for grid in np.meshgrid(np.arange(100.0), 5 * np.arange(15.0)))
         u, v = u + rng.normal(0, 0.3, u.size), v + rng.normal(0, 0.05, v.size)
-        sheets.append((np.c_[40 * np.sin(u / 40), v, 40 * np.cos(u / 40)] + rng.normal(0, 0.05, (u.size, 3)), np.c_[u, v]))
+        sheets.append(
+            (
+                np.c_[40 * np.sin(u / 40), v, 40 * np.cos(u / 40)] + rng.normal(0, 0.05, (u.size, 3)),
+                np.c_[u, v],
+            )
+        )
     return sheets
 
 
@@ -114,18 +130,29 @@ def on_sheets(**settings):
 
 CASES = [
     Case("isomap-10k", roll(10_000), {"lowdim": ours("Isomap"), "scikit-learn": their_isomap}, unrolled),
-    Case("isomap-20k", roll(20_000), {"lowdim": ours("Isomap", n_landmarks=200), "tapkee": tapkee_isomap}, unrolled),
+    Case(
+        "isomap-20k",
+        roll(20_000),
+        {"lowdim": ours("Isomap", n_landmarks=200), "tapkee": tapkee_isomap},
+        unrolled,
+    ),
     Case(
         "lle-50k",
         roll(50_000),
         {"lowdim": ours("LLE"), "lowdim exact": ours("LLE", n_landmarks=None), "scikit-learn": their_lle},
         unrolled,
     ),
-    Case("kernel-pca", kernel_data, {"lowdim": ours("KernelPCA", 10), "scikit-learn": their_kernel_pca}, eigenvalue_error),
+    Case(
+        "kernel-pca",
+        kernel_data,
+        {"lowdim": ours("KernelPCA", 10), "scikit-learn": their_kernel_pca},
+        eigenvalue_error,
+    ),
     Case(
         "mds-3k",
         labelled(3000),
-        {"lowdim": ours("MDS")} | {f"scikit-learn {init}": their_mds(init) for init in ("random", "classical_mds")},
+        {"lowdim": ours("MDS")}
+        | {f"scikit-learn {init}": their_mds(init) for init in ("random", "classical_mds")},
         stress,
     ),
     Case("roll-100k", roll(100_000), {name: ours(name) for name in FIVE}, unrolled),
@@ -146,6 +173,10 @@ CASES = [
         "spread",
         uneven_sheets,
         {kind: on_sheets(neighbors=kind) for kind in ("nearest", "spread")},
-        lambda sheets, found: {"median affine": np.median([unrolled(*pair)["affine"] for pair in zip(sheets, found, strict=True)])},
+        lambda sheets, found: {
+            "median affine": np.median(
+                [unrolled(*pair)["affine"] for pair in zip(sheets, found, strict=True)]
+            )
+        },
     ),
 ]

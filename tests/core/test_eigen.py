@@ -16,7 +16,7 @@ from samples import close
 def test_block_krylov_finds_a_known_spectrum(side, count, power, rank):
     values = np.arange(1.0, side + 1) ** -power * (np.arange(side) < rank)
     start = np.random.default_rng(0).normal(size=(side, min(side, count + 4)))
-    found = top_of_operator(lambda V: values[:, None] * V, start, count, 1e-10, 1e-9)
+    found = top_of_operator(lambda V: values[:, None] * V, start, count, 1e-10, lambda top: 1e-9 * top)
     close(found.values, values[:count], 1e-7)
     close(found.vectors.T @ found.vectors, np.eye(count))
 

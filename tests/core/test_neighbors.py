@@ -31,7 +31,9 @@ def test_every_search_finds_the_true_neighbours(metric, d, kind):
 
 
 def test_float32_clusters_far_apart_keep_their_neighbours():
-    X = (np.random.default_rng(0).normal(size=(400, 20)) + 1e4 * (np.arange(400) % 2)[:, None]).astype(np.float32)
+    X = (np.random.default_rng(0).normal(size=(400, 20)) + 1e4 * (np.arange(400) % 2)[:, None]).astype(
+        np.float32
+    )
     anchors = anchors_of(X)
     close(NeighborSearch(anchors).among(5).distances * anchors.length, np.sort(cdist(X, X))[:, 1:6], 1e-3)
 

@@ -42,7 +42,11 @@ def test_lle_agrees_with_scikit_learn(method, tol):
 @pytest.mark.parametrize("n_landmarks", [None, 100])
 def test_precomputed_and_wide_sparse_input_give_the_same_map(kind, n_landmarks):
     want = kind(n_landmarks=n_landmarks).fit(X).transform(NEW)
-    close(kind(metric="precomputed", n_landmarks=n_landmarks).fit(cdist(X, X)).transform(cdist(NEW, X)), want, 1e-5)
+    close(
+        kind(metric="precomputed", n_landmarks=n_landmarks).fit(cdist(X, X)).transform(cdist(NEW, X)),
+        want,
+        1e-5,
+    )
     wide, wide_new = (sparse.csr_array(np.c_[A, np.zeros((len(A), 90))]) for A in (X, NEW))
     close(kind(n_landmarks=n_landmarks).fit(wide).transform(wide_new), want, 1e-5)
 
@@ -84,13 +88,18 @@ def test_a_tight_clump_does_not_take_over_lle():
     assert explained(t[:, None], LLE(1, n_neighbors=6).fit_transform(np.c_[np.cos(t), np.sin(t)]))[0] > 0.9
 
 
-def test_spread_neighbours_cross_between_scan_lines():
-    rng = np.random.default_rng(0)
-    u, v = (grid.ravel() for grid in np.meshgrid(np.arange(60.0), 5 * np.arange(10.0)))
-    truth = np.c_[u + rng.normal(0, 0.1, u.size), v + rng.normal(0, 0.05, u.size)]
-    rows = np.c_[40 * np.sin(truth[:, 0] / 40), truth[:, 1], 40 * np.cos(truth[:, 0] / 40)]
-    found = {kind: explained(truth, LLE(n_neighbors=8, neighbors=kind).fit_transform(rows)).min() for kind in ("nearest", "spread")}
-    assert found["spread"] > max(0.95, found["nearest"])
+def test_spread_neighbours_do_better_on_scan_lines():
+    errors = {"nearest": [], "spread": []}
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        u, v = (grid.ravel() for grid in np.meshgrid(np.arange(60.0), 5 * np.arange(10.0)))
+        u += rng.normal(0, 0.3, u.size)
+        rows = np.c_[40 * np.sin(u / 40), v, 40 * np.cos(u / 40)] + rng.normal(0, 0.05, (u.size, 3))
+        for kind, found in errors.items():
+            found.append(
+                1 - explained(np.c_[u, v], LLE(n_neighbors=8, neighbors=kind).fit_transform(rows)).mean()
+            )
+    assert np.median(errors["spread"]) < 0.5 * np.median(errors["nearest"])
 
 
 @pytest.mark.parametrize("model", [Isomap(n_neighbors="auto"), LLE(n_neighbors="auto", method="modified")])

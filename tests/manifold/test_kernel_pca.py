@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import decomposition
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC
 
 from lowdim import PCA, KernelPCA
 from samples import aligned, close, curved, reference
@@ -58,7 +58,6 @@ def test_usps_error_rates_reach_the_published_ones():
     for degree in (1, 4):
         model = KernelPCA(128, kernel="poly", degree=degree, coef0=0).fit(train[:3000])
         Z = model.transform(train)
-        machine = LinearSVC(C=0.05).fit(Z / Z.std(), usps["y_train"])
+        machine = SVC(kernel="linear").fit(Z / Z.std(), usps["y_train"])
         errors[degree] = 100 * (1 - machine.score(model.transform(test) / Z.std(), usps["y_test"]))
-    print(errors)
     assert errors[1] <= 8.6 + 0.5 and errors[4] <= 6.1 + 0.5 and errors[4] < errors[1]

@@ -28,7 +28,12 @@ def test_classical_scaling_of_euclidean_distances_is_pca(n_landmarks):
 
 @pytest.mark.parametrize(
     ("name", "ordinal", "published"),
-    [("ekman", False, 0.0172132), ("ekman", True, 0.0005337), ("morse", False, 0.0899492), ("morse", True, 0.0326557)],
+    [
+        ("ekman", False, 0.0172132),
+        ("ekman", True, 0.0005337),
+        ("morse", False, 0.0899492),
+        ("morse", True, 0.0326557),
+    ],
 )
 def test_stress_reaches_de_leeuws_figures(name, ordinal, published):
     D = table(f"distances/{name}", index_col=0).to_numpy()
@@ -58,7 +63,9 @@ def test_missing_and_unweighted_distances_are_restored():
     lost = rng.random(780) < 0.3
     model = MDS(metric="precomputed").fit(squareform(np.where(lost, np.nan, pdist(X))))
     close(pdist(model.embedding_), pdist(X), 1e-4)
-    spoilt = MDS(metric="precomputed").fit(squareform(np.where(lost, 9, pdist(X))), weights=squareform(1.0 - lost))
+    spoilt = MDS(metric="precomputed").fit(
+        squareform(np.where(lost, 9, pdist(X))), weights=squareform(1.0 - lost)
+    )
     close(pdist(spoilt.embedding_), pdist(X), 1e-4)
     to_new = cdist([[0.3, 0.6]], X)
     close(cdist(model.transform(np.where(np.arange(40) % 3, to_new, np.nan)), model.embedding_), to_new, 1e-4)
@@ -74,14 +81,18 @@ def test_a_new_row_lands_where_its_own_stress_is_least():
     X, new = curved()[0], curved(5, seed=1)[0]
     model = MDS().fit(X)
     for row, place in zip(cdist(new, X), model.transform(new), strict=True):
-        best = minimize(lambda y, row=row: ((cdist([y], model.embedding_) - row) ** 2).sum(), [0.0, 0.0], tol=1e-12)
+        best = minimize(
+            lambda y, row=row: ((cdist([y], model.embedding_) - row) ** 2).sum(), [0.0, 0.0], tol=1e-12
+        )
         close(place, best.x, 1e-5)
 
 
 def test_landmarks_cost_little_stress():
     X = curved(1200)[0]
     exact, rough = MDS().fit(X), MDS(n_landmarks=200).fit(X)
-    assert np.linalg.norm(pdist(X) - pdist(rough.embedding_)) / np.linalg.norm(pdist(X)) < 1.05 * exact.stress_
+    assert (
+        np.linalg.norm(pdist(X) - pdist(rough.embedding_)) / np.linalg.norm(pdist(X)) < 1.05 * exact.stress_
+    )
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,14 @@ RECALL = 0.975  # on the sample, which leaves a margin over the 0.95 that is pro
 RECALL_QUERIES = 400
 AXES = 96
 AXES_ROWS = 2000
-EFFORTS = ((6, 2), (8, 4), (12, 6), (24, 8), (48, 12), (96, 20))  # cells visited, candidates for each neighbour
+EFFORTS = (
+    (6, 2),
+    (8, 4),
+    (12, 6),
+    (24, 8),
+    (48, 12),
+    (96, 20),
+)  # cells visited, candidates for each neighbour
 
 _building = Lock()
 
@@ -42,7 +49,9 @@ class Shortlist:
             if "_built" not in vars(self):
                 coarse = faiss.IndexFlatL2(self.axes.shape[1])
                 coarse.add(self.centroids)
-                vars(self)["_built"] = index = faiss.IndexIVFFlat(coarse, self.axes.shape[1], len(self.centroids))
+                vars(self)["_built"] = index = faiss.IndexIVFFlat(
+                    coarse, self.axes.shape[1], len(self.centroids)
+                )
                 index.add(points @ self.axes)
         return vars(self)["_built"]
 
@@ -72,7 +81,9 @@ def calibrated(
     else:
         axes = np.linalg.qr(sample.T @ top_eigenpairs(sample @ sample.T, AXES).vectors)[0]
     axes, cells = np.ascontiguousarray(axes, np.float32), int(2 * np.sqrt(len(points)))
-    means = faiss.Kmeans(axes.shape[1], cells, niter=8, min_points_per_centroid=1, seed=int(rng.integers(2**31)))
+    means = faiss.Kmeans(
+        axes.shape[1], cells, niter=8, min_points_per_centroid=1, seed=int(rng.integers(2**31))
+    )
     means.train(points[sample_positions(len(points), 40 * cells, rng)] @ axes)
     queries = points[sample_positions(len(points), RECALL_QUERIES, rng)]
     truth, shortlist = exact(queries)[:, 1:], Shortlist(axes, means.centroids, 0, 0, 0.0)
@@ -80,7 +91,11 @@ def calibrated(
     for visited, surplus in EFFORTS:
         shortlist = replace(shortlist, cells=visited, surplus=surplus)
         vars(shortlist)["_built"] = index
-        recall = (shortlist.candidates(points, queries, count + 1)[:, None] == truth[:, :, None]).any(axis=2).mean()
+        recall = (
+            (shortlist.candidates(points, queries, count + 1)[:, None] == truth[:, :, None])
+            .any(axis=2)
+            .mean()
+        )
         if recall >= RECALL:
             vars(shortlist)["recall"] = float(recall)
             return shortlist

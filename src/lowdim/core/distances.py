@@ -11,11 +11,22 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from lowdim.core.arrays import Array, cast, dense, dtype_of, is_tensor, like, namespace, nonzero_or_one, squared_lengths, to_host
+from lowdim.core.arrays import (
+    Array,
+    cast,
+    dense,
+    dtype_of,
+    is_tensor,
+    like,
+    namespace,
+    nonzero_or_one,
+    squared_lengths,
+    to_host,
+)
 from lowdim.core.checks import column_name
 from lowdim.core.rows import BLOCK_CELLS
 from lowdim.core.stored import stored
-from lowdim.core.threads import in_order, spans
+from lowdim.core.threads import spans
 
 METRICS = ("euclidean", "cosine", "manhattan", "precomputed")
 ALWAYS_DENSE = 64  # sparse rows with no more columns are simply made dense
@@ -41,11 +52,15 @@ class Anchors:
         anchors = cls(metric, np.zeros(()), 1.0, X[:0], positions if metric == "precomputed" else None)
         if not raw:
             some = anchors.prepare(cast(X[:: max(1, X.shape[0] // FRAME_ROWS)], float))
-            origin = np.zeros(()) if sparse.issparse(X) or metric == "precomputed" else np.median(some, axis=0)
+            origin = (
+                np.zeros(()) if sparse.issparse(X) or metric == "precomputed" else np.median(some, axis=0)
+            )
             size = abs(some) if origin.ndim == 0 else np.abs(some - origin)
             mean = np.nanmean(size) if isinstance(size, np.ndarray) else size.sum() / some.shape[0]
             # Dividing by a power of two is exact.
-            anchors = replace(anchors, origin=origin.astype(X.dtype).astype(float), unit=float(2.0 ** np.frexp(mean)[1]))
+            anchors = replace(
+                anchors, origin=origin.astype(X.dtype).astype(float), unit=float(2.0 ** np.frexp(mean)[1])
+            )
         return replace(anchors, points=anchors.prepare(X))
 
     def __len__(self) -> int:
@@ -85,16 +100,13 @@ class Anchors:
         """1 − cos is half the squared distance between unit vectors."""
         return squares / 2 if self.metric == "cosine" else namespace(squares).sqrt(squares)
 
-    def among(self, beside: Array, dtype: Any = float) -> Array:
-        """The distances between the anchors, on the device of `beside`."""
+    def among(self, beside: Array) -> Array:
+        """The distances between the anchors, in float64, on the device of `beside`."""
         points = like(self.points, beside, float)
-        parts = spans(len(self), max(256, BLOCK_CELLS // len(self)))
-        wide = replace(self, points=points)
-        xp = namespace(beside)
-        matrix = like(np.zeros(()), beside, dtype).new_empty((len(self),) * 2) if is_tensor(beside) else np.empty((len(self),) * 2, dtype)
-        for span, part in zip(parts, in_order(lambda span: wide.distances(points[span]), parts), strict=True):
-            matrix[span] = part
-        diagonal = xp.arange(len(self), device=matrix.device)
+        matrix = (
+            points + 0 if self.metric == "precomputed" else replace(self, points=points).distances(points)
+        )
+        diagonal = like(np.arange(len(self)), matrix, np.int64)
         matrix[diagonal, diagonal] = 0
         return matrix
 
@@ -103,13 +115,22 @@ def _directions(X: Array) -> Array:
     """Rows of unit length. A last column gives rows of zeros a direction at right angles to all others."""
     lengths = namespace(X).sqrt(squared_lengths(cast(X, float)))[:, None]
     if sparse.issparse(X):
-        return cast(sparse.hstack([X.multiply(1 / nonzero_or_one(lengths)), sparse.csr_array(lengths == 0)], "csr"), X.dtype)
-    return cast(namespace(X).concat([X / nonzero_or_one(lengths), cast(lengths == 0, float)], axis=1), dtype_of(X))
+        return cast(
+            sparse.hstack([X.multiply(1 / nonzero_or_one(lengths)), sparse.csr_array(lengths == 0)], "csr"),
+            X.dtype,
+        )
+    return cast(
+        namespace(X).concat([X / nonzero_or_one(lengths), cast(lengths == 0, float)], axis=1), dtype_of(X)
+    )
 
 
 def squared_distances(A: Array, B: Array) -> Array:
     B = like(B, A)
-    squares = dense((-2 * A) @ B.T)
+    if A is B:  # BLAS forms a symmetric product in half the time
+        squares = dense(A @ A.T)
+        squares *= -2
+    else:
+        squares = dense(A @ (-2 * B).T if B.shape[0] < A.shape[0] else (-2 * A) @ B.T)
     squares += squared_lengths(A)[:, None]
     squares += squared_lengths(B)
     return squares.clamp_(min=0) if is_tensor(squares) else np.maximum(squares, 0, out=squares)
@@ -132,7 +153,9 @@ def checked_square(matrix: Array, names: Any, *, distances: bool) -> np.ndarray:
     """A precomputed matrix on the host. A gap whose mirror image is given takes that value."""
     D, kind = dense(to_host(matrix)), "distances" if distances else "kernel values"
     if D.shape[0] != D.shape[1]:
-        raise ValueError(f"Precomputed {kind} must form a square matrix, not {D.shape[0]} rows by {D.shape[1]} columns.")
+        raise ValueError(
+            f"Precomputed {kind} must form a square matrix, not {D.shape[0]} rows by {D.shape[1]} columns."
+        )
 
     def cell(i: int, j: int) -> str:
         return f"row {column_name(names, i)}, column {column_name(names, j)} is {D[i, j]:g}"
@@ -145,7 +168,9 @@ def checked_square(matrix: Array, names: Any, *, distances: bool) -> np.ndarray:
         for i, j in np.argwhere(distances & (D[span] < 0))[:1] + np.array([span.start, 0]):
             raise ValueError(f"Negative values cannot be distances: {cell(i, j)}.")
         for i, j in np.argwhere(np.abs(D[span] - D.T[span]) > slack)[:1] + np.array([span.start, 0]):
-            raise ValueError(f"The matrix is not symmetric: {cell(i, j)}, but {cell(j, i)}. Average it with its transpose.")
+            raise ValueError(
+                f"The matrix is not symmetric: {cell(i, j)}, but {cell(j, i)}. Average it with its transpose."
+            )
     # Distances from matrix products leave the square root of a rounding on the diagonal.
     for i in np.flatnonzero(distances & (np.diagonal(D) > np.sqrt(ASYMMETRY) * np.nanmax(D)))[:1]:
         raise ValueError(

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -70,12 +71,16 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, 
             size = rows.block_rows(max(self.n_features_in_, self._work_per_row))
             return rows.map(self._frozen(self._restore), self.n_features_in_, size)
 
-    def _mapped(self, X: Any, work: Callable[[Array], Array], width: Callable[[], int | None]) -> Any:
-        """`work` on every block of new rows. `width` is asked once the model is known to be fitted."""
+    def _mapped(
+        self, X: Any, work: Callable[..., Array], width: Callable[[], int | None], *arguments: Any
+    ) -> Any:
+        """`work(*arguments, block)` on every block of new rows. `width` is asked once the model is known to be fitted."""
         check_is_fitted(self)
         rows = self._rows(X, reset=False)
         with self._working(rows):
-            return rows.map(self._frozen(work), width(), rows.block_rows(self._work_per_row))
+            return rows.map(
+                partial(self._frozen(work), *arguments), width(), rows.block_rows(self._work_per_row)
+            )
 
     def _frozen(self, method: Any) -> Callable[[Array], Array]:
         """The method on a shallow copy, so that a lazy result outlives a later fit."""

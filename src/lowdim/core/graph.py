@@ -30,7 +30,9 @@ def edges(near: Neighborhoods) -> csr_array:
     """An edge from each row to each of its neighbours."""
     size, count = near.indices.shape
     starts = np.arange(0, size * count + 1, count, dtype=np.int32 if size * count < 2**31 else np.int64)
-    return csr_array((np.maximum(near.distances, LEAST_LENGTH).ravel(), near.indices.flatten(), starts), (size, size))
+    return csr_array(
+        (np.maximum(near.distances, LEAST_LENGTH).ravel(), near.indices.flatten(), starts), (size, size)
+    )
 
 
 def bridges(anchors: Anchors, near: Neighborhoods) -> Links:
@@ -69,11 +71,20 @@ def _shortest_way_out(anchors: Anchors, piece: np.ndarray, count: int) -> Links:
             rows, others = np.flatnonzero(on_side & askers), np.flatnonzero(~on_side)
             if not len(rows):
                 continue
-            queries = anchors.points[rows] if anchors.columns is None else anchors.points[np.ix_(rows, others)]
-            targets = anchors.subset(others) if anchors.columns is None else replace(anchors, points=anchors.points[others, :0])
+            queries = (
+                anchors.points[rows] if anchors.columns is None else anchors.points[np.ix_(rows, others)]
+            )
+            targets = (
+                anchors.subset(others)
+                if anchors.columns is None
+                else replace(anchors, points=anchors.points[others, :0])
+            )
             near = NeighborSearch(targets).query(queries, 1)
             better = near.distances[:, 0] < lengths[rows]
-            lengths[rows[better]], ends[rows[better]] = near.distances[better, 0], others[near.indices[better, 0]]
+            lengths[rows[better]], ends[rows[better]] = (
+                near.distances[better, 0],
+                others[near.indices[better, 0]],
+            )
     by_length = np.argsort(lengths, kind="stable")[: askers.sum()]
     starts = by_length[np.unique(piece[by_length], return_index=True)[1]]
     return Links(starts, ends[starts], lengths[starts])

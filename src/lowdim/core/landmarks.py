@@ -19,13 +19,19 @@ from lowdim.core.rows import sample_positions
 FOR_EACH_COMPONENT = 10  # landmarks, at the least, when their number is chosen here
 
 
-def choose_landmarks(n_landmarks: Any, n_rows: int, n_components: int, exact: int, usual: int, rng: np.random.Generator) -> np.ndarray:
+def choose_landmarks(
+    n_landmarks: Any, n_rows: int, n_components: int, exact: int, usual: int, rng: np.random.Generator
+) -> np.ndarray:
     """Ascending positions, drawn uniformly. "auto" takes all of up to `exact` rows, and else the `usual` number."""
     enough_rows(n_rows)
     if n_landmarks is None:
         count = n_rows
     elif n_landmarks == "auto":
-        count = n_rows if n_rows <= exact else max(usual, min(exact, FOR_EACH_COMPONENT * n_components), n_components + 1)
+        count = (
+            n_rows
+            if n_rows <= exact
+            else max(usual, min(exact, FOR_EACH_COMPONENT * n_components), n_components + 1)
+        )
     else:
         count = whole_number('n_landmarks, unless "auto" or None,', n_landmarks, n_components + 1)
     return sample_positions(n_rows, count, rng)
@@ -56,4 +62,6 @@ def landmark_map(kernel: Array, count: int) -> LandmarkMap:
     values[: len(filled)] = pairs.values * filled
     vectors[:, : len(filled)] = (pairs.vectors - pairs.vectors.mean(axis=0)) * signs(pairs.vectors) * filled
     roots = np.sqrt(values)
-    return LandmarkMap(values, vectors * roots, Projection(means, vectors / nonzero_or_one(roots), np.zeros((0, 0))))
+    return LandmarkMap(
+        values, vectors * roots, Projection(means, vectors / nonzero_or_one(roots), np.zeros((0, 0)))
+    )

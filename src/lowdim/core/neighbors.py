@@ -54,7 +54,9 @@ def _smallest(values: Array, count: int) -> np.ndarray:
 
 def _nearest_first(candidates: np.ndarray, distances: np.ndarray, count: int) -> Neighborhoods:
     order = np.lexsort((candidates, distances), axis=1)[:, :count]
-    return Neighborhoods(np.take_along_axis(candidates, order, 1), np.take_along_axis(distances, order, 1).astype(float))
+    return Neighborhoods(
+        np.take_along_axis(candidates, order, 1), np.take_along_axis(distances, order, 1).astype(float)
+    )
 
 
 @stored
@@ -70,7 +72,9 @@ class NeighborSearch:
         dense_products = anchors.metric in ("euclidean", "cosine") and not issparse(anchors.points)
         if len(anchors) < APPROXIMATE_ROWS or not dense_products or exact.uses_tree:
             return exact
-        return cls(anchors, calibrated(anchors.points, count, lambda Q: exact.query(Q, count + 1).indices, rng))
+        return cls(
+            anchors, calibrated(anchors.points, count, lambda Q: exact.query(Q, count + 1).indices, rng)
+        )
 
     @property
     def uses_tree(self) -> bool:
@@ -88,8 +92,12 @@ class NeighborSearch:
         parts = spans(prepared.shape[0], size)
         # PyTorch has threads of its own, and the anchors need to go to its device only once.
         points = like(self.anchors.points, prepared) if is_tensor(prepared) else self.anchors.points
-        results = (map if is_tensor(prepared) else in_order)(lambda s: self._block(prepared[s], points, count), parts)
-        found = Neighborhoods(np.empty((prepared.shape[0], count), np.int32), np.empty((prepared.shape[0], count)))
+        results = (map if is_tensor(prepared) else in_order)(
+            lambda s: self._block(prepared[s], points, count), parts
+        )
+        found = Neighborhoods(
+            np.empty((prepared.shape[0], count), np.int32), np.empty((prepared.shape[0], count))
+        )
         for span, part in zip(parts, progress(results, "Neighbours", len(parts)), strict=True):
             found.indices[span], found.distances[span] = part.indices, part.distances
         return found
@@ -100,12 +108,16 @@ class NeighborSearch:
         found = self.query(like(points, beside, points.dtype) if is_tensor(beside) else points, count + 1)
         itself = found.indices == np.arange(len(self.anchors))[:, None]
         itself[:, -1] |= ~itself.any(axis=1)
-        return Neighborhoods(found.indices[~itself].reshape(-1, count), found.distances[~itself].reshape(-1, count))
+        return Neighborhoods(
+            found.indices[~itself].reshape(-1, count), found.distances[~itself].reshape(-1, count)
+        )
 
     def _block(self, Q: Array, points: Array, count: int) -> Neighborhoods:
         metric = self.anchors.metric
         if self.uses_tree and not is_tensor(Q):
-            distances, indices = self._tree.query(Q, np.arange(1, count + 1), p=1 if metric == "manhattan" else 2)
+            distances, indices = self._tree.query(
+                Q, np.arange(1, count + 1), p=1 if metric == "manhattan" else 2
+            )
             return Neighborhoods(indices, distances**2 / 2 if metric == "cosine" else distances)
         if metric in ("precomputed", "manhattan") or issparse(Q):
             wide = cast(Q, float)
@@ -124,7 +136,9 @@ class NeighborSearch:
         found = _nearest_first(candidates, _squares_to(host, self.anchors.points, candidates), count)
         if approximate or host.dtype == np.float32 == to_host(Q[:0]).dtype:
             farthest = found.distances[:, -1]
-            doubtful = np.flatnonzero(np.isinf(farthest) | (farthest < SINGLE_RESOLUTION * squared_lengths(host)) & (count > 1))
+            doubtful = np.flatnonzero(
+                np.isinf(farthest) | (farthest < SINGLE_RESOLUTION * squared_lengths(host)) & (count > 1)
+            )
             for span in spans(len(doubtful), 256) if len(doubtful) else ():
                 rows = doubtful[span]
                 again = self._by_products(like(host[rows], Q, float), points, count, False)

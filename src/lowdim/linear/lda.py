@@ -206,11 +206,14 @@ class LDA(ClassifierMixin, Reducer):
         offsets[self.priors_ == 0] = -np.inf
         joint = scores @ like(self._centres.T, scores) + like(offsets, scores)
         joint = joint - xp.max(joint, axis=1, keepdims=True)
-        return cast(joint - xp.log(xp.sum(xp.exp(joint), axis=1, keepdims=True)), dtype_of(X))
+        logs = cast(joint - xp.log(xp.sum(xp.exp(joint), axis=1, keepdims=True)), dtype_of(X))
+        return xp.where(xp.exp(logs) == 1, 0, logs)  # as the probability rounds
 
     def _posterior(self, X: Array) -> Array:
         xp = namespace(X)
-        return xp.clip(xp.exp(self._log_posterior(X)), float(np.finfo(dtype_of(X)).tiny), None)  # its log stays finite
+        return xp.clip(
+            xp.exp(self._log_posterior(X)), float(np.finfo(dtype_of(X)).tiny), None
+        )  # its log stays finite
 
     def predict_log_proba(self, X: Any) -> Any:
         """The log posterior of each class, in the order of `classes_`."""

@@ -67,6 +67,9 @@ class Spectrum:
     moments: Moments
     solver: str
 
+    def scaled(self, factor: float) -> "Spectrum":
+        return replace(self, squares=self.squares * factor**2, total=self.total * factor**2)
+
     def first(self, count: int) -> "Spectrum":
         return replace(
             self, squares=self.squares[:count], axes=self.axes[:count].copy(), filled=self.filled[:count]

@@ -50,23 +50,31 @@ class ManifoldMethod(Reducer):
         given = rows.whole()
         return ArrayRows(like(checked_square(given, rows.names, distances=distances), given), rows.intake)
 
-    def _remember(self, rows: Array, coordinates: np.ndarray, landmarks: int | None, *, local: bool = True) -> None:
+    def _remember(
+        self, rows: Array, coordinates: np.ndarray, landmarks: int | None, *, local: bool = True
+    ) -> None:
         self.n_landmarks_ = landmarks
         self._preimage = None if self._precomputed else Preimage.of(coordinates, rows, local=local)
         self._warn_of_empty(coordinates)
 
     def _warn_of_empty(self, coordinates: np.ndarray) -> None:
         if (filled := int(coordinates.any(axis=0).sum())) < self.n_components_:
-            warn(f"The data fills only {filled} of the {self.n_components_} dimensions asked for; the rest are zero.")
+            warn(
+                f"The data fills only {filled} of the {self.n_components_} dimensions asked for; the rest are zero."
+            )
 
     def _restore(self, Z: Array) -> Array:
         if self._preimage is None:
-            raise ValueError("A model of precomputed input has no rows to go back to. Fit on the rows themselves.")
+            raise ValueError(
+                "A model of precomputed input has no rows to go back to. Fit on the rows themselves."
+            )
         return like(self._preimage.rows_at(to_host(Z, float)), Z)
 
     def _refuse_negative(self, X: Array) -> None:
         if self._precomputed and float((X < 0).sum()):
-            raise ValueError(f"Negative values cannot be distances, and the new rows hold {float(X[X < 0].min()):g}.")
+            raise ValueError(
+                f"Negative values cannot be distances, and the new rows hold {float(X[X < 0].min()):g}."
+            )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

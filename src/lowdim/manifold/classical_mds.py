@@ -81,16 +81,27 @@ class ClassicalMDS(ManifoldMethod):
         self._anchors = anchors = Anchors.of(to_host(landmarks), self.metric, chosen)
         products = anchors.among(landmarks) ** 2 / -2
         found = landmark_map(products, count)
-        spectrum = np.zeros(0) if self.metric == "euclidean" else to_host(namespace(products).linalg.eigvalsh(products))
+        spectrum = (
+            np.zeros(0)
+            if self.metric == "euclidean"
+            else to_host(namespace(products).linalg.eigvalsh(products))
+        )
         size = anchors.length**2 * rows.n_rows / len(chosen)
         self._map, self.eigenvalues_ = found.projection, found.eigenvalues * size
         self.negative_eigenvalues_ = spectrum[above_rounding(-spectrum, len(chosen), rows.dtype)] * size
-        if len(self.negative_eigenvalues_) and -self.negative_eigenvalues_[0] > NOTABLE * self.eigenvalues_[-1]:
+        if (
+            len(self.negative_eigenvalues_)
+            and -self.negative_eigenvalues_[0] > NOTABLE * self.eigenvalues_[-1]
+        ):
             warn(
                 f"The distances are not Euclidean: the lowest eigenvalue is {self.negative_eigenvalues_[0]:.4g}, beside "
                 f"{self.eigenvalues_[-1]:.4g} for the last dimension kept. MDS may fit them better."
             )
-        self._remember(to_host(landmarks), found.coordinates * anchors.length, None if len(chosen) == rows.n_rows else len(chosen))
+        self._remember(
+            to_host(landmarks),
+            found.coordinates * anchors.length,
+            None if len(chosen) == rows.n_rows else len(chosen),
+        )
 
     def _learn_by_pca(self, rows: Rows, rng: np.random.Generator) -> None:
         enough_rows(rows.n_rows)

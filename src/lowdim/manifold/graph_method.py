@@ -29,7 +29,9 @@ class GraphMethod(ManifoldMethod):
         """The positions of the rows that go into the graph."""
         raise NotImplementedError
 
-    def _embed(self, search: NeighborSearch, first: np.ndarray, beside: Array, rng: np.random.Generator) -> np.ndarray:
+    def _embed(
+        self, search: NeighborSearch, first: np.ndarray, beside: Array, rng: np.random.Generator
+    ) -> np.ndarray:
         """The anchors' coordinates. `first` is where each stood in the data. Sets `n_pieces_`."""
         raise NotImplementedError
 
@@ -50,7 +52,11 @@ class GraphMethod(ManifoldMethod):
             order = cKDTree(anchors.points, balanced_tree=False).indices
             anchors, prints, first = anchors.subset(order), prints[order], first[order]
         self.n_neighbors_ = self._neighbor_count(anchors, first, rng)
-        self._search = NeighborSearch(anchors) if is_tensor(given) else NeighborSearch.of(anchors, self.n_neighbors_, rng)
+        self._search = (
+            NeighborSearch(anchors)
+            if is_tensor(given)
+            else NeighborSearch.of(anchors, self.n_neighbors_, rng)
+        )
         self.n_landmarks_ = None if len(positions) == rows.n_rows else len(positions)
         coordinates = self._embed(self._search, first, given, rng)
         if self.n_pieces_ > 1:
@@ -69,7 +75,9 @@ class GraphMethod(ManifoldMethod):
             return self._best_count(anchors.subset(np.sort(chosen)), rng)
         count = whole_number('n_neighbors, unless "auto",', self.n_neighbors)
         if count >= len(anchors):
-            warn(f"There are only {len(anchors)} distinct rows, so each has {len(anchors) - 1} neighbours, not {count}.")
+            warn(
+                f"There are only {len(anchors)} distinct rows, so each has {len(anchors) - 1} neighbours, not {count}."
+            )
         return min(count, len(anchors) - 1)
 
     def _best_count(self, sample: Anchors, rng: np.random.Generator) -> int:
@@ -77,7 +85,9 @@ class GraphMethod(ManifoldMethod):
         search, judged = NeighborSearch(sample), min(JUDGED_NEIGHBORS, max(1, len(sample) // 3))
         truth, trial = search.among(judged).indices, clone(self).set_params(n_landmarks=None)
         scores = {}
-        for count in sorted({min(max(count, self.n_components_ + 1), len(sample) - 1) for count in CANDIDATES}):
+        for count in sorted(
+            {min(max(count, self.n_components_ + 1), len(sample) - 1) for count in CANDIDATES}
+        ):
             trial.n_components_, trial.n_neighbors_ = self.n_components_, count
             Y = trial._embed(search, np.arange(len(sample)), None, rng)
             found = cKDTree(Y).query(Y, judged + 1)[1][:, 1:]

@@ -82,9 +82,13 @@ class Isomap(GraphMethod):
         whole = rows.resident or self.n_landmarks is None
         return sample_positions(rows.n_rows, rows.n_rows if whole else STREAMED_ROWS, rng)
 
-    def _embed(self, search: NeighborSearch, first: np.ndarray, beside: Array, rng: np.random.Generator) -> np.ndarray:
+    def _embed(
+        self, search: NeighborSearch, first: np.ndarray, beside: Array, rng: np.random.Generator
+    ) -> np.ndarray:
         anchors, size, count = search.anchors, len(first), self.n_components_
-        landmarks = np.sort(np.argsort(first)[choose_landmarks(self.n_landmarks, size, count, EXACT_ROWS, LANDMARKS, rng)])
+        landmarks = np.sort(
+            np.argsort(first)[choose_landmarks(self.n_landmarks, size, count, EXACT_ROWS, LANDMARKS, rng)]
+        )
         exact = len(landmarks) == size
         needed = 24.0 * size**2 if exact else size * (4.0 * len(landmarks) + 48 * self.n_neighbors_)
         require_memory(needed, f"Isomap of {size:,} rows", "Set n_landmarks lower.")

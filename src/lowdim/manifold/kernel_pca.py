@@ -4,9 +4,11 @@ At scale, every row is described by its kernel values at the landmarks, k(x) K^(
 method; Williams and Seeger 2001), and ordinary PCA is done on those features, over all the rows.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack
 
 from lowdim.core.arrays import Array, cast, dtype_of, like, to_host
 from lowdim.core.checks import generator, require_memory, whole_number
@@ -20,6 +22,10 @@ from lowdim.manifold.kernels import CENTRED, Kernel
 
 EXACT_ROWS = 4000
 LANDMARKS = 1000
+FAINT, FAINT_SINGLE = (
+    1e-9,
+    1e-5,
+)  # a landmark that adds less than this share of the kernel adds mostly rounding
 SINGLE_PRECISION = 1e-3  # float32 kernel values serve for eigenvalues above this share of the largest
 
 
@@ -85,38 +91,51 @@ class KernelPCA(ManifoldMethod):
     def _fit(self, rows: Rows) -> None:
         count = self.n_components_ = whole_number("n_components", self.n_components)
         rows = self._square(rows, distances=False)
-        chosen = choose_landmarks(self.n_landmarks, rows.n_rows, count, EXACT_ROWS, LANDMARKS, generator(self.random_state))
+        chosen = choose_landmarks(
+            self.n_landmarks, rows.n_rows, count, EXACT_ROWS, LANDMARKS, generator(self.random_state)
+        )
         exact = len(chosen) == rows.n_rows
-        require_memory((24.0 if exact else 64.0) * len(chosen) ** 2, f"The kernel of {len(chosen):,} rows", "Set n_landmarks lower.")
+        require_memory(
+            (24.0 if exact else 64.0) * len(chosen) ** 2,
+            f"The kernel of {len(chosen):,} rows",
+            "Set n_landmarks lower.",
+        )
         landmarks = rows.take(chosen)
         self._kernel = Kernel.of(self.kernel, to_host(landmarks), chosen, self.gamma, self.degree, self.coef0)
         self._single = not exact and rows.dtype == np.float32 and self.kernel in CENTRED
-        self._mean_weights = np.full(len(chosen), 1 / len(chosen))  # the mean in feature space, from the landmarks
+        self._mean_weights = np.full(
+            len(chosen), 1 / len(chosen)
+        )  # the mean in feature space, from the landmarks
         matrix = self._kernel(cast(landmarks, float))
-        found = landmark_map(matrix, count) if exact else self._nystrom(rows, matrix)
+        found = landmark_map(matrix, count) if exact else self._nystrom(rows, to_host(matrix))
         self._single &= bool(found.eigenvalues[-1] > SINGLE_PRECISION * found.eigenvalues[0])
         self._map = found.projection
         self.eigenvalues_, self.gamma_ = found.eigenvalues * self._kernel.size**2, self._kernel.gamma
         coordinates = found.coordinates * self._kernel.size
-        self._remember(to_host(landmarks), coordinates, None if exact else len(chosen), local=self.kernel != "linear")
+        self._remember(
+            to_host(landmarks), coordinates, None if exact else len(chosen), local=self.kernel != "linear"
+        )
 
-    def _nystrom(self, rows: Rows, matrix: Array) -> LandmarkMap:
-        dtype, side, count = np.float32 if self._single else float, matrix.shape[0], self.n_components_
-        pairs = top_eigenpairs(matrix)
-        # Directions too faint to stand clear of the rounding of the kernel values and their scatter are dropped.
-        kept = pairs.values > (1e-7 if self._single else 1e-11) * np.abs(pairs.values).max()
-        whitening = pairs.vectors[:, kept] / np.sqrt(pairs.values[kept])
-        values = rows.lazily(self._frozen(self._values), side, dtype)
+    def _nystrom(self, rows: Rows, matrix: np.ndarray) -> LandmarkMap:
+        needed, whitening = _whitening(matrix, FAINT_SINGLE if self._single else FAINT)
+        self._kernel = replace(self._kernel, anchors=self._kernel.anchors.subset(needed))
+        side, count = len(needed), self.n_components_
+        values = rows.lazily(self._frozen(self._values), side, np.float32 if self._single else float)
         moments = moments_of(values, "matrix")
         eigenvalues, forward = np.zeros(count), np.zeros((side, count))
-        if kept.any():
+        if whitening.size:
             axes = top_eigenpairs(whitening.T @ moments.scatter @ whitening, count)
-            filled = above_rounding(axes.values, side, largest=max(axes.values[0], pairs.values[0]))
-            eigenvalues[: len(filled)], forward[:, : len(filled)] = axes.values * filled, whitening @ axes.vectors * filled
-        coordinates = (to_host(matrix) - moments.mean) @ forward
+            filled = above_rounding(axes.values, side, largest=max(axes.values[0], np.abs(matrix).max()))
+            eigenvalues[: len(filled)], forward[:, : len(filled)] = (
+                axes.values * filled,
+                whitening @ axes.vectors * filled,
+            )
+        coordinates = (matrix[:, needed] - moments.mean) @ forward
         self._mean_weights = whitening @ (whitening.T @ moments.mean)
         flips = signs(coordinates)
-        return LandmarkMap(eigenvalues, coordinates * flips, Projection(moments.mean, forward * flips, np.zeros((0, 0))))
+        return LandmarkMap(
+            eigenvalues, coordinates * flips, Projection(moments.mean, forward * flips, np.zeros((0, 0)))
+        )
 
     def _values(self, X: Array) -> Array:
         return self._kernel(X if self._single else cast(X, float))
@@ -130,3 +149,18 @@ class KernelPCA(ManifoldMethod):
             return cast(start, dtype_of(Z))
         weights = to_host(Z, float) @ self._map.forward.T + self._mean_weights
         return like(self._kernel.closest_rows(to_host(start), weights), Z)
+
+
+def _whitening(matrix: np.ndarray, faint: float) -> tuple[np.ndarray, np.ndarray]:
+    """The landmarks that are needed, and T with Tᵀ K T = I among them.
+
+    Pivoted Cholesky leaves out landmarks that the others explain, which in few dimensions is most of them.
+    """
+    floor = faint * np.abs(matrix).max()
+    factor, pivots, rank, _ = lapack.dpstrf(matrix, tol=floor, lower=True)
+    factor = np.tril(factor)[:, :rank]
+    if rank and np.abs(np.diagonal(matrix)[pivots - 1] - (factor**2).sum(axis=1)).max() <= 2 * floor:
+        return pivots[:rank] - 1, lapack.dtrtri(factor[:rank], lower=True)[0].T
+    pairs = top_eigenpairs(matrix)  # the kernel is indefinite, and its positive part is used
+    kept = pairs.values > floor
+    return np.arange(len(matrix)), pairs.vectors[:, kept] / np.sqrt(pairs.values[kept])

@@ -6,7 +6,17 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim.core.arrays import Array, cast, dense, is_tensor, like, namespace, nonzero_or_one, squared_lengths, to_host
+from lowdim.core.arrays import (
+    Array,
+    cast,
+    dense,
+    is_tensor,
+    like,
+    namespace,
+    nonzero_or_one,
+    squared_lengths,
+    to_host,
+)
 from lowdim.core.checks import number, one_of, positive
 from lowdim.core.distances import Anchors, squared_distances
 from lowdim.core.stored import stored
@@ -29,7 +39,9 @@ class Kernel:
     coef0: float
 
     @classmethod
-    def of(cls, name: Any, rows: Array, positions: np.ndarray, gamma: Any, degree: Any, coef0: Any) -> "Kernel":
+    def of(
+        cls, name: Any, rows: Array, positions: np.ndarray, gamma: Any, degree: Any, coef0: Any
+    ) -> "Kernel":
         if not callable(name):
             one_of("kernel, unless a function,", name, KERNELS)
         metric = name if name in ("cosine", "precomputed") else "euclidean"
@@ -61,9 +73,13 @@ class Kernel:
             if self.name == "sigmoid":
                 values = namespace(values).tanh(self.gamma * values + self.coef0)
             elif self.name in ("poly", "polynomial"):
-                values = (self.gamma * values + self.coef0) ** (int(self.degree) if self.degree % 1 == 0 else self.degree)
+                values = (self.gamma * values + self.coef0) ** (
+                    int(self.degree) if self.degree % 1 == 0 else self.degree
+                )
             if not namespace(values).isfinite(values.sum()):
-                raise ValueError("The kernel gives values that are not finite. Scale the data, or lower gamma or degree.")
+                raise ValueError(
+                    "The kernel gives values that are not finite. Scale the data, or lower gamma or degree."
+                )
         return values
 
     def _gaussian(self, prepared: Array) -> Array:

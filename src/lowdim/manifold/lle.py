@@ -16,7 +16,13 @@ from lowdim.core.neighbors import Neighborhoods, NeighborSearch
 from lowdim.core.rows import BLOCK_CELLS, Rows
 from lowdim.core.threads import in_order, spans
 from lowdim.manifold.graph_method import GraphMethod
-from lowdim.manifold.local_weights import barycentric, local_grams, modified_cost, spread_choice, standard_cost
+from lowdim.manifold.local_weights import (
+    barycentric,
+    local_grams,
+    modified_cost,
+    spread_choice,
+    standard_cost,
+)
 
 EXACT_ROWS = LANDMARKS = 10_000
 SPREAD_CANDIDATES = 2  # for each neighbour; more would reach across folds
@@ -93,26 +99,39 @@ class LLE(GraphMethod):
         return choose_landmarks(self.n_landmarks, rows.n_rows, self.n_components_, EXACT_ROWS, LANDMARKS, rng)
 
     def _candidates(self, search: NeighborSearch) -> int:
-        return min(self.n_neighbors_ * (SPREAD_CANDIDATES if self.neighbors == "spread" else 1), len(search.anchors) - 1)
+        return min(
+            self.n_neighbors_ * (SPREAD_CANDIDATES if self.neighbors == "spread" else 1),
+            len(search.anchors) - 1,
+        )
 
     def _chosen(self, search: NeighborSearch, prepared: Array, near: Neighborhoods) -> Neighborhoods:
         if near.indices.shape[1] == self.n_neighbors_:
             return near
         chosen = spread_choice(_grams(search, prepared, near.indices), self.n_neighbors_)
-        return Neighborhoods(np.take_along_axis(near.indices, chosen, 1), np.take_along_axis(near.distances, chosen, 1))
+        return Neighborhoods(
+            np.take_along_axis(near.indices, chosen, 1), np.take_along_axis(near.distances, chosen, 1)
+        )
 
-    def _embed(self, search: NeighborSearch, first: np.ndarray, beside: Array, rng: np.random.Generator) -> np.ndarray:
+    def _embed(
+        self, search: NeighborSearch, first: np.ndarray, beside: Array, rng: np.random.Generator
+    ) -> np.ndarray:
         points = search.anchors.points
         count = component_count(self.n_components_, len(first) - 1, f"{len(first)} distinct rows")
         if self.method == "modified" and self.n_neighbors_ <= count:
-            raise ValueError(f"Modified LLE needs n_neighbors above n_components={count}, and has {self.n_neighbors_}.")
+            raise ValueError(
+                f"Modified LLE needs n_neighbors above n_components={count}, and has {self.n_neighbors_}."
+            )
         near = self._chosen(search, points, search.among(self._candidates(search), beside))
         links = bridges(search.anchors, near)
         _insert(near, np.r_[links.starts, links.ends], np.r_[links.ends, links.starts])
         _open_closed_groups(near)
         grams = _grams(search, points, near.indices)
         weights = barycentric(grams, self.reg)
-        cost = standard_cost(near.indices, weights) if self.method == "standard" else modified_cost(near.indices, weights, grams, count)
+        cost = (
+            standard_cost(near.indices, weights)
+            if self.method == "standard"
+            else modified_cost(near.indices, weights, grams, count)
+        )
         pairs = bottom_eigenpairs(cost, count)
         self._coordinates = pairs.vectors * signs(pairs.vectors)
         self.reconstruction_error_, self.n_pieces_ = float(pairs.values.sum()), len(links) + 1
@@ -126,9 +145,13 @@ class LLE(GraphMethod):
 
 
 def _grams(search: NeighborSearch, prepared: Array, indices: np.ndarray) -> np.ndarray:
-    width = prepared.shape[1] if isinstance(prepared, np.ndarray) else max(1, prepared.nnz // prepared.shape[0])
+    width = (
+        prepared.shape[1] if isinstance(prepared, np.ndarray) else max(1, prepared.nnz // prepared.shape[0])
+    )
     parts = spans(len(indices), BLOCK_CELLS // (indices.shape[1] * max(width, indices.shape[1])))
-    return np.concatenate(list(in_order(lambda s: local_grams(search.anchors, prepared[s], indices[s]), parts)))
+    return np.concatenate(
+        list(in_order(lambda s: local_grams(search.anchors, prepared[s], indices[s]), parts))
+    )
 
 
 def _insert(near: Neighborhoods, rows: np.ndarray, others: np.ndarray) -> None:

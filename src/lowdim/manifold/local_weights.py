@@ -17,7 +17,10 @@ def local_grams(anchors: Anchors, prepared: Array, indices: np.ndarray) -> np.nd
         return vectors * np.maximum(values, 0)[:, None] @ vectors.mT  # the distances need not be Euclidean
     if issparse(prepared):
         steps = anchors.points[indices.ravel()].astype(float) - prepared[np.repeat(np.arange(rows), count)]
-        columns = [steps.multiply(steps[np.repeat(np.arange(rows) * count + j, count)]).sum(axis=1) for j in range(count)]
+        columns = [
+            steps.multiply(steps[np.repeat(np.arange(rows) * count + j, count)]).sum(axis=1)
+            for j in range(count)
+        ]
         return np.stack(columns, axis=1).reshape(rows, count, count)
     steps = np.subtract(anchors.points[indices], prepared[:, None], dtype=float)
     return steps @ steps.mT
@@ -26,7 +29,9 @@ def local_grams(anchors: Anchors, prepared: Array, indices: np.ndarray) -> np.nd
 def barycentric(grams: np.ndarray, reg: float) -> np.ndarray:
     """The weights, summing to 1, that solve (G + reg·trace(G)·I) w ∝ 1 (Roweis and Saul 2000)."""
     traces = nonzero_or_one(np.trace(grams, axis1=1, axis2=2))[:, None, None]
-    weights = np.linalg.solve(grams / traces + reg * np.eye(grams.shape[1]), np.ones((*grams.shape[:2], 1)))[..., 0]
+    weights = np.linalg.solve(grams / traces + reg * np.eye(grams.shape[1]), np.ones((*grams.shape[:2], 1)))[
+        ..., 0
+    ]
     return weights / weights.sum(axis=1, keepdims=True)
 
 
@@ -50,7 +55,9 @@ def spread_choice(grams: np.ndarray, count: int) -> np.ndarray:
 def standard_cost(indices: np.ndarray, weights: np.ndarray) -> csr_array:
     """(I − W)ᵀ(I − W)."""
     rows, count = indices.shape
-    residual = eye_array(rows) - csr_array((weights.ravel(), indices.ravel(), np.arange(0, rows * count + 1, count)), (rows, rows))
+    residual = eye_array(rows) - csr_array(
+        (weights.ravel(), indices.ravel(), np.arange(0, rows * count + 1, count)), (rows, rows)
+    )
     return csr_array(residual.T @ residual)
 
 

@@ -6,7 +6,17 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse.csgraph import connected_components, csgraph_from_dense, shortest_path
 
-from lowdim.core.arrays import Array, cast, dense, dtype_of, is_tensor, like, namespace, nonzero_or_one, to_host
+from lowdim.core.arrays import (
+    Array,
+    cast,
+    dense,
+    dtype_of,
+    is_tensor,
+    like,
+    namespace,
+    nonzero_or_one,
+    to_host,
+)
 from lowdim.core.checks import generator, one_of, require_memory
 from lowdim.core.distances import Anchors, checked_square
 from lowdim.core.eigen import signs
@@ -100,19 +110,36 @@ class MDS(ManifoldMethod):
         one_of("ordinal", self.ordinal, (False, True))
         given, count = self._given_weights, self.n_components_
         sizes = (EXACT_ORDINAL_ROWS, ORDINAL_LANDMARKS) if self.ordinal else (EXACT_ROWS, LANDMARKS)
-        chosen = choose_landmarks(self.n_landmarks if given is None else None, rows.n_rows, count, *sizes, generator(self.random_state))
+        chosen = choose_landmarks(
+            self.n_landmarks if given is None else None,
+            rows.n_rows,
+            count,
+            *sizes,
+            generator(self.random_state),
+        )
         if given is not None and self.n_landmarks not in ("auto", None):
             raise ValueError("Weights on pairs need every row in the fit. Leave n_landmarks unset.")
-        require_memory((64.0 if self.ordinal else 24.0) * len(chosen) ** 2, f"Scaling {len(chosen):,} rows", "Set n_landmarks lower.")
+        require_memory(
+            (64.0 if self.ordinal else 24.0) * len(chosen) ** 2,
+            f"Scaling {len(chosen):,} rows",
+            "Set n_landmarks lower.",
+        )
         landmarks = rows.take(chosen)
         anchors = Anchors.of(to_host(landmarks), self.metric, chosen)
         self._dtype = "float32" if len(chosen) >= SINGLE_ROWS else "float64"
         distances, weights = _with_weights(anchors.among(landmarks), given)
         start = landmark_map(_completed(distances, weights) ** 2 / -2, count).coordinates
         disparities = Disparities(distances, weights) if self.ordinal else None
-        distances, weights = cast(distances, self._dtype), None if weights is None else cast(weights, self._dtype)
+        distances, weights = (
+            cast(distances, self._dtype),
+            None if weights is None else cast(weights, self._dtype),
+        )
         with blas_threads(1):
-            steps = smacof(lambda Y: distances if disparities is None else cast(disparities(Y), self._dtype), weights, start)
+            steps = smacof(
+                lambda Y: distances if disparities is None else cast(disparities(Y), self._dtype),
+                weights,
+                start,
+            )
             run = iterate(steps, "SMACOF", self.max_iter, self.tol)
         self._Y = _principal(run.state.Y) * start.any(axis=0)
         self._curve = None if disparities is None else disparities.curve(self._Y)
@@ -121,10 +148,14 @@ class MDS(ManifoldMethod):
         self._known = KnownRows.of(fingerprints(landmarks), np.c_[self._Y, own])
         self.history_, self.n_iter_, self.stress_ = run.history, len(run.history), float(run.history[-1])
         self.point_stress_ = None
-        self._remember(to_host(landmarks), self._Y * anchors.length, None if len(chosen) == rows.n_rows else len(chosen))
+        self._remember(
+            to_host(landmarks), self._Y * anchors.length, None if len(chosen) == rows.n_rows else len(chosen)
+        )
 
     def _embedding(self, rows: Rows) -> np.ndarray:
-        found = to_host(rows.map(self._place_with_stress, self.n_components_ + 1, rows.block_rows(self._work_per_row)))
+        found = to_host(
+            rows.map(self._place_with_stress, self.n_components_ + 1, rows.block_rows(self._work_per_row))
+        )
         self.point_stress_ = found[:, -1].copy()
         return found[:, :-1].copy()
 
@@ -142,7 +173,9 @@ class MDS(ManifoldMethod):
             if self._precomputed and xp.any(gaps := xp.isnan(targets)):
                 targets, weights = xp.where(gaps, 0, targets), _rows_in_order(cast(~gaps, self._dtype))
                 if xp.any(xp.all(gaps, axis=1)):
-                    raise ValueError("A row has no known distance to any landmark, so it cannot be placed. Set n_landmarks=None.")
+                    raise ValueError(
+                        "A row has no known distance to any landmark, so it cannot be placed. Set n_landmarks=None."
+                    )
             targets = targets if self._curve is None else self._curve(targets)
             results[new] = placed(_rows_in_order(targets), weights, self._Y, PLACING_TOL[self._dtype])
         results[:, :-1] *= self._anchors.length
@@ -156,10 +189,14 @@ def _rows_in_order(matrix: Array) -> Array:
 def _checked_weights(weights: Any, count: int) -> np.ndarray:
     weights = np.array(dense(to_host(weights)), float)
     if weights.shape != (count, count):
-        raise ValueError(f"weights must be {count} by {count}, one for each pair of rows, not {weights.shape}.")
+        raise ValueError(
+            f"weights must be {count} by {count}, one for each pair of rows, not {weights.shape}."
+        )
     np.fill_diagonal(weights, 0)
     for i, j in np.argwhere(~np.isfinite(weights) | (weights < 0))[:1]:
-        raise ValueError(f"The weight in row {i}, column {j} is {weights[i, j]}. Use finite weights, none negative.")
+        raise ValueError(
+            f"The weight in row {i}, column {j} is {weights[i, j]}. Use finite weights, none negative."
+        )
     return checked_square(weights, None, distances=False) / nonzero_or_one(weights.max())
 
 
@@ -186,7 +223,9 @@ def _completed(distances: Array, weights: Array | None) -> Array:
     known = np.where((to_host(weights) > 0) | np.eye(len(distances), dtype=bool), to_host(distances), np.inf)
     if np.isfinite(known).all():
         return distances
-    return like(np.where(np.isfinite(known), known, shortest_path(csgraph_from_dense(known, np.inf))), distances)
+    return like(
+        np.where(np.isfinite(known), known, shortest_path(csgraph_from_dense(known, np.inf))), distances
+    )
 
 
 def _principal(Y: np.ndarray) -> np.ndarray:

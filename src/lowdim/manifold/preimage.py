@@ -35,7 +35,9 @@ class Preimage:
         return np.vstack([self._regressed(Z[span]) for span in spans(len(Z), size)])
 
     def _regressed(self, Z: np.ndarray) -> np.ndarray:
-        near = np.argpartition(squared_distances(Z, self.coordinates), self.count - 1, axis=1)[:, : self.count]
+        near = np.argpartition(squared_distances(Z, self.coordinates), self.count - 1, axis=1)[
+            :, : self.count
+        ]
         centre = self.coordinates[near].mean(axis=1)
         spread = self.coordinates[near] - centre[:, None]
         scatter = spread.mT @ spread
@@ -44,4 +46,6 @@ class Preimage:
         weights = (spread @ np.linalg.solve(scatter, (Z - centre)[..., None]))[..., 0]
         weights += (1 - weights.sum(axis=1, keepdims=True)) / self.count
         starts = np.arange(0, near.size + 1, self.count)
-        return dense(csr_array((weights.ravel(), near.ravel(), starts), (len(Z), len(self.coordinates))) @ self.rows)
+        return dense(
+            csr_array((weights.ravel(), near.ravel(), starts), (len(Z), len(self.coordinates))) @ self.rows
+        )

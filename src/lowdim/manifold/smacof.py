@@ -37,7 +37,9 @@ def row_sizes(targets: Array, weights: Array | None) -> np.ndarray:
     return to_host(squared_lengths(targets) if weights is None else (weights * targets**2).sum(axis=1), float)
 
 
-def smacof(targets_for: Callable[[np.ndarray], Array], weights: Array | None, Y: np.ndarray) -> Iterator[Step[Configuration]]:
+def smacof(
+    targets_for: Callable[[np.ndarray], Array], weights: Array | None, Y: np.ndarray
+) -> Iterator[Step[Configuration]]:
     if weights is not None:
         laplacian = -to_host(weights, float)
         np.fill_diagonal(laplacian, -laplacian.sum(axis=1))
@@ -51,7 +53,11 @@ def smacof(targets_for: Callable[[np.ndarray], Array], weights: Array | None, Y:
         if stress > last and age > 1:
             Y, age = plain, 0
             continue
-        yield Step(Configuration(Y, targets, found.stress), np.sqrt(stress / size), (last - stress) / (stress + PERFECT * size))
+        yield Step(
+            Configuration(Y, targets, found.stress),
+            np.sqrt(stress / size),
+            (last - stress) / (stress + PERFECT * size),
+        )
         following = found.force / len(Y) if weights is None else sl.cho_solve(factor, found.force)
         Y, plain, last, age = following + age / (age + 3) * (following - plain), following, stress, age + 1
 
@@ -66,7 +72,10 @@ class MonotoneCurve:
 
     def __call__(self, values: Array) -> Array:
         xp, knots = namespace(values), like(self.dissimilarities, values)
-        slopes = np.r_[np.diff(self.targets) / np.diff(self.dissimilarities), self.targets[-1] / nonzero_or_one(self.dissimilarities[-1])]
+        slopes = np.r_[
+            np.diff(self.targets) / np.diff(self.dissimilarities),
+            self.targets[-1] / nonzero_or_one(self.dissimilarities[-1]),
+        ]
         at = xp.clip(xp.searchsorted(knots, values, side="right") - 1, 0, None)
         return like(self.targets, values)[at] + like(slopes, values)[at] * (values - knots[at])
 
@@ -77,7 +86,9 @@ class Disparities:
     def __init__(self, dissimilarities: Array, weights: Array | None) -> None:
         self._beside = dissimilarities
         values = squareform(to_host(dissimilarities, float), checks=False)
-        pair_weights = np.ones(len(values)) if weights is None else squareform(to_host(weights, float), checks=False)
+        pair_weights = (
+            np.ones(len(values)) if weights is None else squareform(to_host(weights, float), checks=False)
+        )
         given = np.flatnonzero(pair_weights)
         self._order = given[np.argsort(values[given], kind="stable")]
         self._values, self._weights = values[self._order], pair_weights
@@ -115,12 +126,22 @@ def placed(targets: Array, weights: Array | None, anchors: np.ndarray, tol: floa
     """
     xp, centre = namespace(targets), anchors.mean(axis=0)
     if weights is None:
-        totals, sums, nearest = np.full((targets.shape[0], 1), len(anchors)), np.tile(anchors.sum(axis=0), (targets.shape[0], 1)), xp.argmin(targets, axis=1)
+        totals, sums, nearest = (
+            np.full((targets.shape[0], 1), len(anchors)),
+            np.tile(anchors.sum(axis=0), (targets.shape[0], 1)),
+            xp.argmin(targets, axis=1),
+        )
     else:
-        totals, sums = to_host(weights.sum(axis=1), float)[:, None], to_host(weights @ like(anchors, weights), float)
+        totals, sums = (
+            to_host(weights.sum(axis=1), float)[:, None],
+            to_host(weights @ like(anchors, weights), float),
+        )
         nearest = xp.argmin(xp.where(weights > 0, targets, xp.inf), axis=1)
     inverse = np.linalg.pinv(anchors - centre).T
-    lateration = centre + (squared_lengths(anchors - centre) @ inverse - to_host(targets**2 @ like(inverse, targets))) / 2
+    lateration = (
+        centre
+        + (squared_lengths(anchors - centre) @ inverse - to_host(targets**2 @ like(inverse, targets))) / 2
+    )
     Y = anchors[to_host(nearest)]
     better = pull(targets, weights, lateration, anchors).stress < pull(targets, weights, Y, anchors).stress
     Y[better] = lateration[better]

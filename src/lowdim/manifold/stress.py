@@ -24,7 +24,9 @@ class Pull:
 
 
 @kernel
-def _fused(targets: Array, weights: Array, rows: Array, Y: Array, anchors: Array, force: Array, stress: Array) -> None:
+def _fused(
+    targets: Array, weights: Array, rows: Array, Y: Array, anchors: Array, force: Array, stress: Array
+) -> None:
     """`anchors` has a row for each dimension, so that every inner loop runs along memory."""
     real, count = targets.dtype.type, targets.shape[1]
     ratios = np.empty(count, targets.dtype)
@@ -63,13 +65,17 @@ def _on_device(targets: Array, weights: Array, rows: np.ndarray, Y: np.ndarray, 
     return Pull(to_host(force, float), to_host((weight * (wanted - distances) ** 2).sum(axis=1), float))
 
 
-def pull(targets: Array, weights: Array | None, Y: np.ndarray, anchors: np.ndarray, rows: np.ndarray | None = None) -> Pull:
+def pull(
+    targets: Array, weights: Array | None, Y: np.ndarray, anchors: np.ndarray, rows: np.ndarray | None = None
+) -> Pull:
     """Y holds the positions of `rows` of the targets, or of all of them."""
     rows = np.arange(len(Y)) if rows is None else rows
     if is_tensor(targets):
         size = GPU_BLOCKS * BLOCK_CELLS // anchors.size
         parts = [_on_device(targets, weights, rows[span], Y[span], anchors) for span in spans(len(Y), size)]
-        return Pull(np.vstack([part.force for part in parts]), np.concatenate([part.stress for part in parts]))
+        return Pull(
+            np.vstack([part.force for part in parts]), np.concatenate([part.stress for part in parts])
+        )
     dtype = dtype_of(targets)
     Y, anchors = np.ascontiguousarray(Y, dtype), np.ascontiguousarray(anchors.T, dtype)
     weights = np.zeros((0, 0), dtype) if weights is None else weights
