@@ -15,7 +15,7 @@ from typing import Any
 
 import psutil
 
-WARM_SECONDS = 3.0  # a side faster than this is run again in the same process, and its best time kept
+REPEAT_SECONDS = 8.0  # a side is run up to four times within this, and its best time kept
 SLOW_SECONDS = 15.0  # a side slower than this gets one round only
 
 
@@ -41,7 +41,7 @@ def measure(case: Case, side: str) -> dict[str, Any]:
     warnings.simplefilter("ignore")
     data = case.data()
     times: list[float] = []
-    while not times or (min(times) < WARM_SECONDS and len(times) < 4):
+    while not times or (sum(times) < REPEAT_SECONDS and len(times) < 4):
         result = None
         gc.collect()
         ctypes.CDLL("libc.so.6").malloc_trim(0)

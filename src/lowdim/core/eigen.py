@@ -25,7 +25,7 @@ OVERSAMPLING = 10  # spare vectors in a block, which widen the gap that sets the
 RESTART_BLOCKS = 10  # blocks kept before the basis is cut back
 MAX_PRODUCTS = 300
 SIGN_TIE = 1e-4  # entries this close to the largest count as tied, so rounding cannot flip a sign
-DENSE_SIDE = 1200  # above this, a few eigenpairs come faster from products than from LAPACK
+DENSE_SIDE = 900  # above this, a few eigenpairs come faster from products than from LAPACK
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def top_eigenpairs(matrix: Array, count: int | None = None) -> Eigenpairs:
     """The largest eigenpairs of a symmetric matrix, to working precision. It is solved where it lies."""
     side = matrix.shape[0]
     count = side if count is None else min(count, side)
-    if side > DENSE_SIDE and count <= side // 100:
+    if side > DENSE_SIDE and count <= side // 64:
         product = LinearOperator(
             (side, side), lambda v: to_host(matrix @ like(v, matrix), float), dtype=float
         )
