@@ -4,10 +4,10 @@ from importlib import import_module
 
 from benchmarks.harness import measure, run
 
-FAMILIES = ["linear", "manifold", "latent", "coding"]
+FAMILIES = ["linear", "manifold", "latent", "coding", "neural"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
-parser.add_argument("cases", nargs="*", help="run the cases whose names start with these")
+parser.add_argument("cases", nargs="*", help="run the cases whose names start with these; cuda only if named")
 parser.add_argument("--rounds", type=int, default=3)
 parser.add_argument("--side", default="", help="run only the sides whose names contain this")
 parser.add_argument("--measure", nargs=2, help=argparse.SUPPRESS)
@@ -20,5 +20,5 @@ if __name__ == "__main__":
     else:
         print("| Case | Side | Time | Over the first | Memory | Quality |\n|---|---|---|---|---|---|")
         for name, case in cases.items():
-            if name.startswith(tuple(arguments.cases or [""])):
+            if name.startswith(tuple(arguments.cases)) if arguments.cases else not name.startswith("cuda"):
                 run(case, arguments.rounds, arguments.side)

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from lowdim.catalogue import method_key
 from lowdim.cli import options as shared
 from lowdim.cli.options import say
 
@@ -44,20 +45,20 @@ def compare(
     """
     arguments = dict(locals())
 
+    from dataclasses import replace
+
     import lowdim
     from lowdim.cli.files import check_files
     from lowdim.cli.source import select, source_of
-    from lowdim.cli.whole import WholeTable, reading_call, reading_flags
+    from lowdim.cli.whole import comparable, origin_of
 
     check_files(data, None, output)
+    chosen = [method_key(name.strip()) for names in methods for name in names.split(",")] if methods else None
     with source_of(arguments) as source:
-        whole = WholeTable.of(select(source.table(), label))
-    chosen = [name.strip() for names in methods for name in names.split(",")] if methods else None
-    result = lowdim.compare(whole.X, whole.y, chosen, components, scale=scale, names=whole.names)
-    show(
-        result.of_file(Path(source.name).name, reading_flags(arguments), reading_call(arguments, whole)),
-        output,
-    )
+        selection = select(source.table(), label)
+        given = comparable(selection)
+        result = lowdim.compare(given.rows, given.labels, chosen, components, scale=scale, names=given.names)
+    show(replace(result, _origin=origin_of(arguments, selection)), output)
 
 
 def show(result: Any, output: Path | None) -> None:

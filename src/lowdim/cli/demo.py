@@ -5,6 +5,12 @@ from typing import Annotated
 
 from typer import Option
 
+from lowdim.cli.options import say
+
+LOADING = """from sklearn.datasets import load_digits
+X, y = load_digits(return_X_y=True, as_frame=True)
+X.assign(digit=y).to_csv("digits.csv", index=False)  # for the commands"""
+
 
 def demo(
     output: Annotated[
@@ -17,18 +23,17 @@ def demo(
     Example:
       lowdim demo -o digits.html
     """
+    from dataclasses import replace
+
     from sklearn.datasets import load_digits
 
     import lowdim
     from lowdim.cli.compare import show
     from lowdim.io.atomic import check_writable
+    from lowdim.report.recipes import Origin
 
     check_writable(output)
+    say("Comparing the methods on 1,797 handwritten digits of 8 by 8 pixels.")
     X, y = load_digits(return_X_y=True, as_frame=True)
-    loading = "from sklearn.datasets import load_digits\nX, y = load_digits(return_X_y=True)"
-    show(
-        lowdim.compare(X, y.rename("digit")).of_file(
-            "the digits of scikit-learn", ["digits.csv", "--label", "digit"], loading
-        ),
-        output,
-    )
+    origin = Origin("1,797 handwritten digits", ("digits.csv", "--label", "digit"), LOADING)
+    show(replace(lowdim.compare(X, y.rename("digit")), _origin=origin), output)

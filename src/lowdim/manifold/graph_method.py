@@ -15,7 +15,7 @@ from lowdim.core.rows import Rows, sample_positions
 from lowdim.manifold.base import ManifoldMethod
 
 CANDIDATES = (5, 7, 10, 14, 20, 30)
-TRIAL_ROWS = 1000
+TRIAL_ROWS = 1500
 JUDGED_NEIGHBORS = 10
 SORTED_ROWS = 20_000  # from this many, putting neighbours together in memory pays for itself
 

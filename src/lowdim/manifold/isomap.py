@@ -32,7 +32,7 @@ class Isomap(GraphMethod):
     ----------
     n_components : int
     n_neighbors : int or "auto"
-        "auto" tries 5 to 30 on up to 1,000 rows, and takes the one that keeps most of each row's ten nearest.
+        "auto" tries 5 to 30 on up to 1,500 rows, and takes the one that keeps most of each row's ten nearest.
     metric : "euclidean", "cosine", "manhattan" or "precomputed"
     n_landmarks : "auto", int or None
         "auto" is exact up to 2,500 distinct rows and takes 200 landmarks beyond. None is always exact.

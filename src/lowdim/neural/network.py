@@ -1,0 +1,46 @@
+"""A trained autoencoder as plain arrays, so that using one needs no PyTorch.
+
+Each half is a linear map plus a network of GELU layers: y = x S + N(x). N starts at zero and S at
+PCA, so training begins from the best linear answer.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy.special import erf
+
+from lowdim.core.arrays import Array, is_tensor, like
+from lowdim.core.stored import stored
+
+
+@stored
+@dataclass(frozen=True)
+class Half:
+    skip: Array
+    weights: list[Array]
+    biases: list[Array]
+
+    @classmethod
+    def starting_at(cls, skip: np.ndarray, hidden: tuple[int, ...], rng: np.random.Generator) -> "Half":
+        sizes = list(pairwise([skip.shape[0], *hidden, skip.shape[1]]))
+        weights = [rng.uniform(-1, 1, size) / np.sqrt(size[0]) for size in sizes[:-1]] + [np.zeros(sizes[-1])]
+        biases = [rng.uniform(-1, 1, size[1]) / np.sqrt(size[0]) for size in sizes[:-1]] + [
+            np.zeros(sizes[-1][1])
+        ]
+        return cls(skip, weights, biases)
+
+    def arrays(self) -> list[Array]:
+        return [self.skip, *self.weights, *self.biases]
+
+    def converted(self, convert: Array) -> "Half":
+        return Half(convert(self.skip), list(map(convert, self.weights)), list(map(convert, self.biases)))
+
+    def __call__(self, X: Array) -> Array:
+        hidden = X
+        for weight, bias in zip(self.weights[:-1], self.biases, strict=False):
+            hidden = hidden @ like(weight, X) + like(bias, X)
+            hidden = (
+                hidden * (1 + (hidden * 0.5**0.5).erf() if is_tensor(X) else 1 + erf(hidden * 0.5**0.5)) / 2
+            )
+        return X @ like(self.skip, X) + hidden @ like(self.weights[-1], X) + like(self.biases[-1], X)

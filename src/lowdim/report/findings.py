@@ -1,0 +1,102 @@
+"""Plain sentences drawn from a comparison's figures."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lowdim.report.dimension import Dimension
+from lowdim.report.study import Study
+from lowdim.report.trials import Trial
+
+STANDARD_ERRORS = 2
+FEW_JUDGES = 30
+POOR_SHARE, POOR_CORRELATION = 0.25, 0.6
+
+
+@dataclass(frozen=True)
+class Question:
+    measure: str
+    opening: str
+    words: str
+    trifle: float  # a difference too small to matter, however sure
+    rows_to_a_term: int = 1
+
+
+LOCAL = Question("neighbors_kept", "For local structure (who is near whom)", "neighbours kept", 0.02)
+GLOBAL = Question(
+    "rank_correlation", "For global structure (what is far from what)", "distance correlation", 0.01, 2
+)
+CLASSES = Question("label_accuracy", "For telling the labels apart", "accuracy", 0.01)
+
+
+def leaders(trials: list[Trial], question: Question) -> list[Trial]:
+    """The best held-out trial, then those that its lead over is too small to call, by the rows' paired differences."""
+    fair = [trial for trial in trials if trial.held_out and question.measure in trial.scores]
+    fair.sort(key=lambda trial: -trial.scores[question.measure])
+
+    def close(trial: Trial) -> bool:
+        best, other = fair[0].scores[question.measure], trial.scores[question.measure]
+        error = question.rows_to_a_term * (best.per_row - other.per_row).std() / np.sqrt(len(best.per_row))
+        return bool(best - other <= max(question.trifle, STANDARD_ERRORS * error))
+
+    return [trial for trial in fair if close(trial)]
+
+
+def _joined(names: list[str]) -> str:
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+
+
+def _answer(trials: list[Trial], question: Question) -> str | None:
+    if not (best := leaders(trials, question)):
+        return None
+    score = f"{question.words} {best[0].scores[question.measure]:.2f}"
+    if len(best) == 1:
+        return f"{question.opening}, {best[0].name} is best ({score})."
+    names = [trial.name for trial in best]
+    plain = " PCA is as good as any, and the simplest." if "PCA" in names else ""
+    return f"{question.opening}, {_joined(names)} are too close to call (best {score}).{plain}"
+
+
+def findings(dimension: Dimension, trials: list[Trial], study: Study) -> list[str]:
+    columns = study.X.shape[1]
+    if dimension.verdict is None:
+        return [
+            f"No structure was found: the {columns:,} columns look like independent noise, so no smaller dimension describes them.",
+            "No method can be recommended, and any pattern in the pictures is likely to be chance.",
+        ]
+    shape = (
+        "curved or clustered, since a flat summary needs more"
+        if dimension.curved
+        else "flat, with the rest like noise"
+    )
+    unit = "dimension" if dimension.verdict == 1 else "dimensions"
+    first = f"The data has about {dimension.verdict} {unit} among its {columns:,} columns. It looks {shape}."
+    return [first, *filter(None, (_answer(trials, question) for question in (LOCAL, GLOBAL, CLASSES)))]
+
+
+def cautions(dimension: Dimension, trials: list[Trial], study: Study, count: int) -> list[str]:
+    found = list(study.cautions)
+    if dimension.verdict is not None and dimension.verdict > count:
+        found.append(
+            f"The embeddings have {count} dimension(s) and the data about {dimension.verdict}, so each loses something."
+        )
+    local, far = leaders(trials, LOCAL), leaders(trials, GLOBAL)
+    if (
+        dimension.verdict
+        and local
+        and local[0].scores[LOCAL.measure] < POOR_SHARE
+        and far[0].scores[GLOBAL.measure] < POOR_CORRELATION
+    ):
+        found.append("Even the best scores are low. Read little into the pictures.")
+    if broken := [trial for trial in trials if getattr(trial.model, "n_pieces_", 1) > 1]:
+        found.append(
+            f"The neighbour graph is in {broken[0].model.n_pieces_} pieces, so in {_joined([t.name for t in broken])} "
+            "the distances between groups mean little."
+        )
+    if len(study.judges) < FEW_JUDGES:
+        found.append(f"Only {len(study.judges)} rows could be held out, so the scores are rough.")
+    if seen := [trial.name for trial in trials if trial.scores and not trial.held_out]:
+        found.append(f"{_joined(seen)} could not be held out, and took no part in the verdicts.")
+    if failed := [trial.name for trial in trials if not trial.scores]:
+        found.append(f"{_joined(failed)} did not run; the reason is under the table.")
+    return found

@@ -1,0 +1,105 @@
+"""The comparison as one HTML file that works offline."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from jinja2 import Environment, PackageLoader
+from plotly.offline import get_plotlyjs
+
+from lowdim import __version__
+from lowdim.core.arrays import dense
+from lowdim.report import figures
+from lowdim.report.measures import MEASURES, cells
+from lowdim.report.recipes import preamble, recipe
+
+if TYPE_CHECKING:
+    from lowdim.report.comparison import Comparison
+
+COLOUR_COLUMNS = 64  # with more, those that load most on the first components are offered
+SCREE_COMPONENTS = 30
+
+_templates = Environment(
+    loader=PackageLoader("lowdim.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
+)
+
+
+def _shared(result: "Comparison") -> dict[str, Any]:
+    return {
+        "result": result,
+        "study": result._study,
+        "measures": [MEASURES[key] for key in MEASURES if key in result.table],
+        "cells": cells(result.table),
+    }
+
+
+def summary(result: "Comparison") -> str:
+    return _templates.get_template("notebook.html").render(_shared(result))
+
+
+def _colouring(name: str, values: pd.Series, numeric: bool) -> dict[str, Any]:
+    if numeric:
+        return {
+            "name": name,
+            "values": [None if np.isnan(value) else float(f"{value:.7g}") for value in values],
+        }
+    classes, codes = figures.classes_of(values)
+    return {"name": name, "classes": classes, "values": codes.tolist()}
+
+
+def _colourings(result: "Comparison") -> list[dict[str, Any]]:
+    study, found = result._study, []
+    if study.labels is not None:
+        found.append(
+            _colouring(
+                str(study.labels.name), study.labels.iloc[study.shown], figures.is_continuous(study.labels)
+            )
+        )
+    found.append({"name": "Each row's trustworthiness", "own": True})
+    found.append(
+        _colouring(
+            "Held out or fitted", pd.Series(np.where(study.held[study.shown], "held out", "fitted")), False
+        )
+    )
+    strength = (result._pca.loadings_[:10].astype(float) ** 2).sum(axis=0)
+    for index in np.sort(np.argsort(-strength, kind="stable")[:COLOUR_COLUMNS]):
+        found.append(
+            _colouring(study.columns[index], pd.Series(dense(study.shown_values[:, [index]])[:, 0]), True)
+        )
+    return found
+
+
+def _plain(figure: Any) -> Any:
+    return json.loads(figure.to_json())
+
+
+def page(result: "Comparison") -> str:
+    study, pca = result._study, result._pca
+    drawn, shown = [trial for trial in result._trials if trial.Y is not None], study.X[study.shown]
+    scree = figures.scree(pca).update_xaxes(range=[0.4, min(SCREE_COMPONENTS, pca.n_components_) + 0.6])
+    singles = {"scree": scree, "loadings": figures.loadings(pca, study.columns)}
+    singles["curves"] = figures.rnx_curves({trial.name: trial.curve for trial in drawn if trial.curve})
+    if pca.n_components_ > 1:
+        singles["biplot"] = figures.biplot(pca, shown, names=study.columns).update_traces(
+            text=None, hoverinfo="skip"
+        )
+    data = {
+        "names": list(map(str, study.names[study.shown])),
+        "colourings": _colourings(result),
+        "palette": figures.COLOURS,
+        "symbols": figures.SYMBOLS,
+        "embeddings": [_plain(figures.embedding(trial.Y).update_traces(text=None)) for trial in drawn],
+        "trust": [np.round(trial.trust, 3).tolist() for trial in drawn if trial.trust is not None],
+        "shepards": [_plain(figures.shepard(shown, trial.Y)) for trial in drawn],
+        "singles": {name: _plain(figure) for name, figure in singles.items()},
+    }
+    return _templates.get_template("page.html").render(
+        _shared(result),
+        title=result._origin.title,
+        drawn=[(trial, *recipe(trial, result._origin, study)) for trial in drawn],
+        preamble=preamble(result._origin, study),
+        data=data,
+        plotly=get_plotlyjs(),
+        version=__version__,
+    )
