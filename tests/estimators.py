@@ -6,7 +6,7 @@ from lowdim.catalogue import METHODS
 
 # Only what keeps the tests quick, or suits five columns.
 SETTINGS = {
-    "autoencoder": {"max_iter": 8},
+    "autoencoder": {"max_iter": 25},
     "ksvd": {"n_components": 6, "n_nonzero": 2, "max_iter": 4},
     "dictionary-learning": {"n_components": 6, "max_iter": 4},
 }

@@ -37,6 +37,8 @@ def read_picture(path: Path) -> Picture:
     path.stat()
     too_large = f"{path} has more pixels than the limit of {MAX_PIXELS:,}. Cut it into tiles."
     try:
+        if path.suffix.lower() in (".tif", ".tiff") and (deep := _deep_tiff(path, too_large)) is not None:
+            return Picture(deep)
         with (
             warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
             Image.open(path) as image,
@@ -50,8 +52,18 @@ def read_picture(path: Path) -> Picture:
             )
     except Image.DecompressionBombError as error:
         raise ValueError(too_large) from error
-    except (OSError, SyntaxError, png.Error) as error:
+    except (OSError, SyntaxError, png.Error, tifffile.TiffFileError) as error:
         raise ValueError(f"{path} is not a picture, or is damaged.") from error
+
+
+def _deep_tiff(path: Path, too_large: str) -> np.ndarray | None:
+    with tifffile.TiffFile(path) as file:
+        page = file.pages.first
+        if page.samplesperpixel == 1 or page.bitspersample <= 8 or len(file.pages) > 1:
+            return None
+        if page.imagewidth * page.imagelength > MAX_PIXELS:
+            raise ValueError(too_large)
+        return np.moveaxis(page.asarray(), page.axes.index("S"), 2)
 
 
 def _pixels(image: Image.Image, path: Path) -> np.ndarray:
@@ -59,9 +71,6 @@ def _pixels(image: Image.Image, path: Path) -> np.ndarray:
     if deep and image.format == "PNG":
         width, height, rows, about = png.Reader(bytes=path.read_bytes()).asDirect()
         return np.vstack(list(rows)).astype(np.uint16).reshape(height, width, about["planes"])
-    if deep and image.format == "TIFF":
-        pixels = tifffile.imread(path)
-        return pixels if pixels.shape[:2] == image.size[::-1] else np.moveaxis(pixels, 0, 2)
     image = ImageOps.exif_transpose(image) or image
     if image.mode not in AS_THEY_ARE or ("transparency" in image.info and image.mode in ("L", "RGB")):
         image = image.convert(

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -133,7 +134,10 @@ def _npy(parts: Iterator[Output], file: Any) -> None:
 def _xlsx(parts: Iterator[Output], file: Any) -> None:
     from xlsxwriter import Workbook
 
-    with Workbook(file, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
+    with TemporaryDirectory() as folder:
+        # Packed in memory, so that a full disk is met by a plain write.
+        packed = io.BytesIO()
+        book = Workbook(packed, {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": folder})
         sheet, done = book.add_worksheet(), 0
         for table in map(_typed, parts):
             if max(1, done) + table.num_rows > SHEET_ROWS or table.num_columns > SHEET_COLUMNS:
@@ -155,6 +159,8 @@ def _xlsx(parts: Iterator[Output], file: Any) -> None:
                             done, position, cell
                         )
                 done += 1
+        book.close()
+    file.write(packed.getvalue())
 
 
 def _separated_by(separator: str) -> Callable[[Iterator[Output], Any], None]:

@@ -113,6 +113,8 @@ def _on_the_axes(
     n, d = spectrum.moments.count, int((~spectrum.moments.constant).sum())
     if whole and n > d:
         d = int(spectrum.filled.sum())  # a repeated column adds no direction for noise to fill
+    else:
+        bound = first  # with few rows, each column taken lowers σ² enough to let the next one in
     variances, total = spectrum.squares[: min(bound, d - 1)] / n, spectrum.total / n
     least = 1e-14 * total
     noise = max((total - variances[:first].sum()) / max(1, d - first), least)

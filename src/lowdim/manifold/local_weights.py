@@ -17,11 +17,9 @@ def local_grams(anchors: Anchors, prepared: Array, indices: np.ndarray) -> np.nd
         return vectors * np.maximum(values, 0)[:, None] @ vectors.mT  # the distances need not be Euclidean
     if issparse(prepared):
         steps = anchors.points[indices.ravel()].astype(float) - prepared[np.repeat(np.arange(rows), count)]
-        columns = [
-            steps.multiply(steps[np.repeat(np.arange(rows) * count + j, count)]).sum(axis=1)
-            for j in range(count)
-        ]
-        return np.stack(columns, axis=1).reshape(rows, count, count)
+        return np.array(
+            [(own @ own.T).toarray() for own in (steps[i * count : (i + 1) * count] for i in range(rows))]
+        )
     steps = np.subtract(anchors.points[indices], prepared[:, None], dtype=float)
     return steps @ steps.mT
 

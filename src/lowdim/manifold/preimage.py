@@ -42,7 +42,9 @@ class Preimage:
         spread = self.coordinates[near] - centre[:, None]
         scatter = spread.mT @ spread
         size = np.trace(scatter, axis1=1, axis2=2)
-        scatter += np.where(size > 0, RIDGE * size, 1)[:, None, None] * np.eye(Z.shape[1])
+        # The farther a point lies from its neighbours, the less their slope is trusted.
+        reach = ((Z - centre) ** 2).sum(axis=1) * (self.count < len(self.coordinates))
+        scatter += np.where(size > 0, RIDGE * size + reach, 1)[:, None, None] * np.eye(Z.shape[1])
         weights = (spread @ np.linalg.solve(scatter, (Z - centre)[..., None]))[..., 0]
         weights += (1 - weights.sum(axis=1, keepdims=True)) / self.count
         starts = np.arange(0, near.size + 1, self.count)

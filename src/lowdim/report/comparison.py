@@ -111,7 +111,7 @@ def compare(
             study = study_of(X, y, names, one_of("scale", scale, (False, True)), rng)
         chosen = candidates(methods, study, count, random_state)
         training, shown = study.X[np.flatnonzero(~study.held)], study.X[study.shown]
-        dimension, pca = dimension_of(shown, rng)
+        dimension, pca = dimension_of(shown, study.geometry, rng)
         trials = [
             run_trial(name, chosen[name], study, training, shown)
             for name in progress(chosen, "Methods", len(chosen))

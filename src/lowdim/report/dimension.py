@@ -18,6 +18,7 @@ from lowdim.metrics import intrinsic_dimension
 
 AXES = 200  # principal axes looked at
 VARIANCE_SHARE = 0.9
+FEW = 10  # dimensions, up to which a linear count is believed whatever share of the variance it holds
 CURVED = 0.82  # a neighbour estimate under this share of that for shuffled data shows structure
 EDGE_MARGIN = 6  # Tracy–Widom widths by which the top variance must pass that of pure noise
 
@@ -34,7 +35,7 @@ class Dimension:
     bayesian: int
 
 
-def dimension_of(X: Array, rng: np.random.Generator) -> tuple[Dimension, PCA]:
+def dimension_of(X: Array, geometry: Array, rng: np.random.Generator) -> tuple[Dimension, PCA]:
     """The estimates, and the PCA that they rest on."""
     n, d = X.shape
     with warnings.catch_warnings(action="ignore"):
@@ -51,11 +52,12 @@ def dimension_of(X: Array, rng: np.random.Generator) -> tuple[Dimension, PCA]:
         shuffled = np.c_[rows[:, :kept], rng.permuted(rows[:, kept:], axis=0)]
         return intrinsic_dimension(rows, "mle") < CURVED * intrinsic_dimension(shuffled, "mle")
 
-    twonn, mle = intrinsic_dimension(X), intrinsic_dimension(X, "mle")
+    twonn, mle = intrinsic_dimension(geometry), intrinsic_dimension(geometry, "mle")
     verdict, curved = signal or None, False
-    if falls(scores if signal or issparse(X) else X, signal):
+    enough = int(np.searchsorted(shares, VARIANCE_SHARE)) + 1
+    # Variances that fade with no floor of noise give Bayesian PCA nowhere to stop.
+    if signal > max(FEW, 2 * enough) or falls(scores if signal or issparse(X) else X, signal):
         verdict, curved = max(1, round(mle)), True
     elif signal > 1 and falls(scores[:, :signal], 0):
         verdict, curved = max(1, round(intrinsic_dimension(scores[:, :signal], "mle"))), True
-    enough = int(np.searchsorted(shares, VARIANCE_SHARE)) + 1
     return Dimension(verdict, curved, twonn, mle, enough if enough <= len(shares) else None, linear), pca

@@ -143,7 +143,7 @@ def scree(model: Any) -> go.Figure:
         tickformat=".0%", range=[0, 1.03]
     )
     return figure.update_xaxes(dtick=1 if len(shares) <= 12 else 5).update_layout(
-        legend={"orientation": "h", "y": 1.1}
+        legend={"orientation": "h", "y": 1.0, "yanchor": "bottom"}
     )
 
 
@@ -175,7 +175,9 @@ def loadings(model: Any, names: Any = None) -> go.Figure:
         )
         for i, row in enumerate(values)
     ]
-    figure = _figure(traces, "Loading", "").update_layout(legend={"orientation": "h", "y": 1.1})
+    figure = _figure(traces, "Loading", "").update_layout(
+        legend={"orientation": "h", "y": 1.0, "yanchor": "bottom"}
+    )
     return figure.update_yaxes(
         tickvals=places, ticktext=[_short(name) for name in names], autorange="reversed", showgrid=False
     )

@@ -9,6 +9,7 @@ from lowdim.report.study import Study
 from lowdim.report.trials import Trial
 
 STANDARD_ERRORS = 2
+NAMED_TIES = 4
 FEW_JUDGES = 30
 POOR_SHARE, POOR_CORRELATION = 0.25, 0.6
 
@@ -54,7 +55,8 @@ def _answer(trials: list[Trial], question: Question) -> str | None:
         return f"{question.opening}, {best[0].name} is best ({score})."
     names = [trial.name for trial in best]
     plain = " PCA is as good as any, and the simplest." if "PCA" in names else ""
-    return f"{question.opening}, {_joined(names)} are too close to call (best {score}).{plain}"
+    who = f"{len(names)} of the methods" if len(names) > NAMED_TIES else _joined(names)
+    return f"{question.opening}, {who} are too close to call (best {score}).{plain}"
 
 
 def findings(dimension: Dimension, trials: list[Trial], study: Study) -> list[str]:
@@ -64,13 +66,9 @@ def findings(dimension: Dimension, trials: list[Trial], study: Study) -> list[st
             f"No structure was found: the {columns:,} columns look like independent noise, so no smaller dimension describes them.",
             "No method can be recommended, and any pattern in the pictures is likely to be chance.",
         ]
-    shape = (
-        "curved or clustered, since a flat summary needs more"
-        if dimension.curved
-        else "flat, with the rest like noise"
-    )
+    shape = "A linear summary needs more" if dimension.curved else "It looks flat, with the rest like noise"
     unit = "dimension" if dimension.verdict == 1 else "dimensions"
-    first = f"The data has about {dimension.verdict} {unit} among its {columns:,} columns. It looks {shape}."
+    first = f"The data has about {dimension.verdict} {unit} among its {columns:,} columns. {shape}."
     return [first, *filter(None, (_answer(trials, question) for question in (LOCAL, GLOBAL, CLASSES)))]
 
 
@@ -78,7 +76,7 @@ def cautions(dimension: Dimension, trials: list[Trial], study: Study, count: int
     found = list(study.cautions)
     if dimension.verdict is not None and dimension.verdict > count:
         found.append(
-            f"The embeddings have {count} dimension(s) and the data about {dimension.verdict}, so each loses something."
+            f"The embeddings are {count}-D and the data about {dimension.verdict}-D, so each loses something."
         )
     local, far = leaders(trials, LOCAL), leaders(trials, GLOBAL)
     if (

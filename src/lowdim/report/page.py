@@ -91,7 +91,7 @@ def page(result: "Comparison") -> str:
         "symbols": figures.SYMBOLS,
         "embeddings": [_plain(figures.embedding(trial.Y).update_traces(text=None)) for trial in drawn],
         "trust": [np.round(trial.trust, 3).tolist() for trial in drawn if trial.trust is not None],
-        "shepards": [_plain(figures.shepard(shown, trial.Y)) for trial in drawn],
+        "shepards": [_plain(figures.shepard(study.geometry, trial.Y)) for trial in drawn],
         "singles": {name: _plain(figure) for name, figure in singles.items()},
     }
     return _templates.get_template("page.html").render(

@@ -1,6 +1,7 @@
 """The data of a comparison: made ready, and split into rows to fit on and rows to judge by."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,14 @@ from scipy.sparse import issparse
 
 from lowdim.core.arrays import Array, dense, to_host
 from lowdim.core.checks import enough_rows
+from lowdim.core.eigen import top_eigenpairs
 from lowdim.core.fingerprints import fingerprints
 from lowdim.core.rows import ArrayRows, Intake, sample_positions
 from lowdim.core.sources import as_rows
 from lowdim.core.tables.hints import unlike_units
 from lowdim.latent.bayesian_pca import BayesianPCA
 from lowdim.latent.gaps import observed_moments
+from lowdim.linear.centred import Centring
 from lowdim.report.figures import is_continuous
 
 MOST_CELLS = 2**27  # of data that is not in memory, the sample that is studied
@@ -38,6 +41,16 @@ class Study:
     missing: int
     scaled: bool
     cautions: list[str]
+
+    @cached_property
+    def geometry(self) -> Array:
+        """The shown rows, or for wide data a copy with the same distances in no more columns than rows."""
+        rows = self.X[self.shown]
+        if rows.shape[1] <= 2 * rows.shape[0]:
+            return rows
+        centring = Centring(np.asarray(rows.mean(axis=0, dtype=float)), np.ones(rows.shape[1]), float, True)
+        pairs = top_eigenpairs(centring.gram(rows, None))
+        return pairs.vectors * np.sqrt(np.maximum(pairs.values, 0))
 
     @property
     def judges(self) -> np.ndarray:

@@ -82,8 +82,8 @@ def run_trial(name: str, method: Any, study: Study, training: Array, shown: Arra
             began = time.perf_counter()
             model, Y, held_out = _embedded(method, study, training, shown)
             seconds = np.nan if model is None else time.perf_counter() - began
-            trust = metrics.trustworthiness(shown, Y, _neighbors(shown), n_samples=None).per_row
-            curve = metrics.rnx_curve(shown, Y, n_samples=study.judges)
+            trust = metrics.trustworthiness(study.geometry, Y, _neighbors(shown), n_samples=None).per_row
+            curve = metrics.rnx_curve(study.geometry, Y, n_samples=study.judges)
             scores = _scores(study, model if held_out else None, shown, Y, trust, curve)
         except Exception as error:
             return Trial(name, notes=[" ".join(str(error).split()) or type(error).__name__])
@@ -124,11 +124,11 @@ def _scores(
     judges, count = study.judges, _neighbors(shown)
     scores = {
         "trustworthiness": Score(trust[judges].mean(), judges, trust[judges]),
-        "continuity": metrics.continuity(shown, Y, count, n_samples=judges),
-        "neighbors_kept": metrics.neighbors_kept(shown, Y, count, n_samples=judges),
+        "continuity": metrics.continuity(study.geometry, Y, count, n_samples=judges),
+        "neighbors_kept": metrics.neighbors_kept(study.geometry, Y, count, n_samples=judges),
         "rnx_area": curve.area,
-        "rank_correlation": metrics.rank_correlation(shown, Y, n_samples=judges),
-        "stress": metrics.stress(shown, Y, n_samples=judges),
+        "rank_correlation": metrics.rank_correlation(study.geometry, Y, n_samples=judges),
+        "stress": metrics.stress(study.geometry, Y, n_samples=judges),
     }
     # Other libraries' inverses can be absent or take very long.
     if isinstance(model, Reducer) or (hasattr(model, "components_") and hasattr(model, "inverse_transform")):

@@ -26,6 +26,7 @@ TRAINING_PATCHES, ITERATIONS = 120_000, 20
 GAP_PATCHES, GAP_ITERATIONS = 20_000, 8
 GAIN = 0.15  # a grey patch is coded until its residual is (1 + GAIN) σ a pixel
 TRUST = 30 / 255  # the noisy pixel counts as this many patches, times the value range over σ
+PATCHES_A_CELL = 30  # with fewer, small variances come out too small, so smaller patches are used
 STRIP_PATCHES = 4096
 GAP_PENALTY = 0.02  # of the value range: the L1 penalty that keeps a few known pixels from being overfitted
 RIM = 0.3  # a pixel with less than this share of the best support waits for the next round
@@ -171,7 +172,8 @@ def _learnt(
 
 def noise_level(patches: np.ndarray) -> float:
     """The mean of the patches' smallest variances: as many as have it for their median (Chen, Zhu and Heng 2015)."""
-    rows = patches.reshape(len(patches), -1)
+    side = int(np.clip(np.sqrt(len(patches) / PATCHES_A_CELL / patches.shape[1]), 2, None))
+    rows = patches[..., :side, :side].reshape(len(patches), -1)
     variances = np.linalg.svd(rows - rows.mean(axis=0), compute_uv=False)[: max(1, len(rows) - 1)] ** 2 / max(
         rows.shape
     )

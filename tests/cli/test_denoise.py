@@ -1,0 +1,44 @@
+import struct
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from lowdim.io.pictures import Picture, encoded, read_picture
+
+RAMP = np.tile(np.linspace(0.2, 0.8, 36), (30, 1))
+
+
+@pytest.mark.parametrize("ending", ["png", "tif"])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_depth_and_transparency_are_kept(run, ending, dtype, channels):
+    top, colours = np.iinfo(dtype).max, 3 if channels > 2 else 1
+    clean = np.dstack([RAMP] * channels) * top
+    noisy = (clean + 0.03 * top * np.random.default_rng(0).normal(size=clean.shape)).astype(dtype)
+    Path(f"in.{ending}").write_bytes(encoded(Picture(noisy.squeeze()), Path(f"in.{ending}")))
+    run("denoise", f"in.{ending}", "-o", f"out.{ending}", "--atoms", "atoms.png")
+    found = np.atleast_3d(read_picture(Path(f"out.{ending}")).pixels)
+    assert found.dtype == dtype and (found[..., colours:] == noisy[..., colours:]).all()
+    assert (found - clean)[..., :colours].std() < 0.015 * top and Image.open("atoms.png").width > 100
+
+
+def test_a_mask_is_filled(run):
+    mask = np.random.default_rng(0).random(RAMP.shape) < 0.3
+    Image.fromarray((RAMP * 255 * ~mask).astype(np.uint8)).save("in.png")
+    Image.fromarray(mask).save("mask.png")
+    run("denoise", "in.png", "--missing", "mask.png", "-o", "out.png")
+    assert np.abs(np.asarray(Image.open("out.png")) - RAMP * 255).mean() < 2
+
+
+def test_refusals_are_one_line(run):
+    Path("words.png").write_text("not a picture")
+    Image.new("RGBA", (20, 20)).save("clear.png")
+    header = b"IHDR" + struct.pack(">II", 60_000, 60_000) + Path("clear.png").read_bytes()[24:29]
+    content = Path("clear.png").read_bytes()
+    Path("huge.png").write_bytes(content[:12] + header + struct.pack(">I", zlib.crc32(header)) + content[33:])
+    for name, cause in (("words.png", "not a picture"), ("clear.png", "transparency"), ("huge.png", "limit")):
+        (line,) = run("denoise", name, "-o", "out.jpg", status=1).err.splitlines()
+        assert cause in line and not Path("out.jpg").exists()
