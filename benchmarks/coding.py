@@ -1,4 +1,4 @@
-"""Sparse coding, dictionaries and denoising. Patches come from the two photographs that scikit-learn ships."""
+"""Sparse coding, dictionaries and denoising. Patches come from scikit-learn's two photographs."""
 
 from functools import partial
 
@@ -63,9 +63,8 @@ def residual(d, codes):
 
 
 def objective(d, codes):
-    return {
-        "objective": f"{residual(d, codes)['squared residual'] / 2 + ALPHA * abs(codes).astype(float).sum() / len(d[0]):.7f}"
-    }
+    penalty = ALPHA * abs(codes).astype(float).sum() / len(d[0])
+    return {"objective": f"{residual(d, codes)['squared residual'] / 2 + penalty:.7f}"}
 
 
 def cases_for(dtype):

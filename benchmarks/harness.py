@@ -76,8 +76,6 @@ def run(case: Case, rounds: int, only: str = "") -> None:
         quality = ", ".join(
             f"{k} {v:.5g}" if isinstance(v, float) else f"{k} {v}" for k, v in last["quality"].items()
         )
-        ratio, memory = (
-            seconds / next(iter(times.values())),
-            f"+{last['extra'] / 1e6:.0f} of {last['peak'] / 1e6:.0f} MB",
-        )
+        ratio = seconds / next(iter(times.values()))
+        memory = f"+{last['extra'] / 1e6:.0f} of {last['peak'] / 1e6:.0f} MB"
         print(f"| {case.name} | {side} | {seconds:.3f} s | {ratio:.2f}× | {memory} | {quality} |", flush=True)

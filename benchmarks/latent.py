@@ -47,10 +47,8 @@ def metabolites():
 def mixture():
     """64 sources, half Laplace and half uniform."""
     rng = np.random.default_rng(0)
-    sources, mixing = (
-        np.c_[rng.laplace(size=(300_000, 32)), rng.uniform(-1, 1, (300_000, 32))],
-        rng.normal(size=(64, 64)),
-    )
+    sources = np.c_[rng.laplace(size=(300_000, 32)), rng.uniform(-1, 1, (300_000, 32))]
+    mixing = rng.normal(size=(64, 64))
     return sources @ mixing.T, mixing * sources.std(axis=0)
 
 

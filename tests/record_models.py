@@ -1,13 +1,13 @@
 """Saves a small model of each estimator that has none in the current format. It never replaces one."""
 
 import numpy as np
+from estimators import NAMES, make
+from samples import ROOT, curved, holed
 
 import lowdim
-from estimators import NAMES, make
 from lowdim.core.arrays import dense
 from lowdim.io.model_file import FORMAT
 from lowdim.prepared import Prepared
-from samples import ROOT, curved, holed
 
 X, y = curved(80)
 new = np.vstack([X[:2], curved(6, seed=1)[0]])

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
+from samples import close, curved
 
 import lowdim
-from samples import close, curved
 
 X, Y = curved(400)
 WORKER_BYTES = 600e6

@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from samples import close, curved, holed, reference
 from scipy import sparse
 from scipy.spatial.distance import pdist
 
 import lowdim
 from lowdim.catalogue import METHODS
-from samples import close, curved, holed, reference
 
 X, Y = curved()
 FRAME = pd.DataFrame(X, columns=list("abcde")).assign(kind=Y, name=[f"row {i}" for i in range(len(X))])

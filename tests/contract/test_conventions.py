@@ -5,13 +5,12 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from estimators import every, make
+from samples import close, curved
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils.estimator_checks import check_estimator
-
-from estimators import every, make
-from samples import close, curved
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -5,11 +5,11 @@ import importlib.util
 import numpy as np
 import pandas as pd
 import pytest
+from estimators import every, make
+from samples import SHARED, close, curved
 
 import lowdim
-from estimators import every, make
 from lowdim.core.arrays import dense
-from samples import SHARED, close, curved
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "error::RuntimeWarning")
 

@@ -4,11 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from estimators import every, make
+from samples import close, curved
 from scipy import sparse
 
-from estimators import every, make
 from lowdim.core.arrays import dense
-from samples import close, curved
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -6,15 +6,15 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from estimators import every, make
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from samples import close, curved, holed, low_rank
 
 import lowdim
-from estimators import every, make
 from lowdim.core import rows
 from lowdim.core.arrays import dense
 from lowdim.core.tables import binary, typed
-from samples import close, curved, holed, low_rank
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-
-import lowdim
 from estimators import every, make
 from samples import ROOT, close, curved
+
+import lowdim
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -5,13 +5,13 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 import torch
+from estimators import every, make
+from samples import close, curved, holed, low_rank
 
 import lowdim
-from estimators import every, make
 from lowdim.core.arrays import dense
 from lowdim.core.distances import Anchors
 from lowdim.core.neighbors import NeighborSearch
-from samples import close, curved, holed, low_rank
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

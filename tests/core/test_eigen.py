@@ -1,10 +1,10 @@
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from samples import close
 from scipy import sparse
 
 from lowdim.core.eigen import bottom_eigenpairs, signs, top_eigenpairs, top_of_operator
-from samples import close
 
 
 @given(

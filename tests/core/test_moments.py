@@ -1,13 +1,12 @@
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from samples import close
 from scipy import sparse
 
 from lowdim.core.class_moments import block_class_moments
 from lowdim.core.moments import block_moments
 from lowdim.core.rows import ArrayRows
-from samples import close
 
 
 @given(

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from samples import close, with_spectrum
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from scipy.spatial.distance import cdist
@@ -11,7 +12,6 @@ from lowdim.core.distances import Anchors
 from lowdim.core.fingerprints import fingerprints
 from lowdim.core.graph import bridges, edges
 from lowdim.core.neighbors import NeighborSearch
-from samples import close, with_spectrum
 
 THEIRS = {"euclidean": "euclidean", "cosine": "cosine", "manhattan": "cityblock", "precomputed": "euclidean"}
 

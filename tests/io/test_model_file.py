@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from safetensors.numpy import save_file
+from samples import close, curved
 
 import lowdim
 from lowdim.io import model_file
-from samples import close, curved
 
 X = curved()[0]
 

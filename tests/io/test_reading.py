@@ -8,11 +8,11 @@ import scipy.io
 import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from samples import reference
 from scipy import sparse
 
 from lowdim import read_table
 from lowdim.core.tables import typed, workbook
-from samples import reference
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -47,7 +47,9 @@ FORMS = {
     "spaces": CLEAN.replace(",", " , ").encode(),
     "marks": CLEAN.replace("25,\n", "25,n/a\n").replace("-0", "−0").encode(),
     "totals": f"{CLEAN}Total,9,1235775.5\n".encode(),
-    "aligned": 'name  size  mass\nCrème   1.5  1200\nNA  -0.25\t?\n007  3  1234567.5\n "São Paulo"  4.75   8'.encode(),
+    "aligned": (
+        'name  size  mass\nCrème   1.5  1200\nNA  -0.25\t?\n007  3  1234567.5\n "São Paulo"  4.75   8'
+    ).encode(),
 }
 
 
@@ -157,10 +159,8 @@ WORDS = st.text(st.sampled_from('abé中 ,;"\n-7'), max_size=6).map(lambda text:
     encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
 )
 def test_what_pandas_writes_reads_back(tmp_path_factory, rows, style, encoding):
-    frame, path = (
-        pd.DataFrame(rows, columns=["name", "x", "n"]).astype({"n": float}),
-        tmp_path_factory.mktemp("t") / "t.csv",
-    )
+    frame = pd.DataFrame(rows, columns=["name", "x", "n"]).astype({"n": float})
+    path = tmp_path_factory.mktemp("t") / "t.csv"
     frame.to_csv(path, sep=style[0], decimal=style[1], encoding=encoding, index=False)
     same(read_table(path), frame)
 

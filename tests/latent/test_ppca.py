@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from samples import close, holed, low_rank, table
 from scipy.stats import multivariate_normal
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.impute import KNNImputer
@@ -15,7 +16,6 @@ from lowdim.core.rows import ArrayRows
 from lowdim.latent.em import em
 from lowdim.latent.gaps import observed_moments
 from lowdim.latent.model import LatentModel
-from samples import close, holed, low_rank, table
 
 
 @pytest.mark.parametrize("shape", [(100, 6), (20, 70)])
@@ -30,10 +30,8 @@ def test_the_closed_form_counts_every_dropped_eigenvalue(shape):
 
 def test_em_from_a_random_start_reaches_the_closed_form():
     X = low_rank(100, 6, 3, 0.3)
-    rows, start = (
-        ArrayRows(X),
-        LatentModel(np.ones(6), np.ones(6), np.random.default_rng(0).normal(size=(6, 3)), 1.0),
-    )
+    rows = ArrayRows(X)
+    start = LatentModel(np.ones(6), np.ones(6), np.random.default_rng(0).normal(size=(6, 3)), 1.0)
     *_, last = islice(em(rows, observed_moments(rows), start, relevance=False), 200)
     close(last.state.W.T, PPCA(3).fit(X).components_)
     close(last.state.noise, PPCA(3).fit(X).noise_variance_)

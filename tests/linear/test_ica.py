@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from samples import close, table
 from sklearn.exceptions import ConvergenceWarning
 
 from lowdim import ICA
-from samples import close, table
 
 
 def mixture(channels=4, n=4000):

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from samples import aligned, blobs, close, reference, table
 from scipy import sparse
 from sklearn.covariance import ledoit_wolf_shrinkage
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from lowdim import LDA
 from lowdim.linear import lda
-from samples import aligned, blobs, close, reference, table
 
 
 def test_iris_is_that_of_mass():
@@ -94,10 +94,8 @@ def test_conjugate_gradients_agree_with_the_dense_solver(monkeypatch, kind):
 
 
 def test_wide_sparse_counts_predict_cell_types():
-    X, y = (
-        sparse.load_npz(reference("sparse/pbmc_counts.npz")).log1p(),
-        table("sparse/pbmc_cells").iloc[:, 2].to_numpy(str),
-    )
+    X = sparse.load_npz(reference("sparse/pbmc_counts.npz")).log1p()
+    y = table("sparse/pbmc_cells").iloc[:, 2].to_numpy(str)
     with pytest.warns(UserWarning, match="shrinkage"):
         model = LDA().fit(X[:800], y[:800])
     assert model.score(X[800:], y[800:]) > 0.85

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from samples import aligned, close, low_rank, table, with_spectrum
 from scipy import sparse
 from scipy.spatial import cKDTree
 from sklearn import decomposition
 
 from lowdim import PCA, TruncatedSVD
-from samples import aligned, close, low_rank, table, with_spectrum
 
 SOLVERS = ["covariance", "qr", "gram", "krylov", "em"]
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from samples import aligned, close, curved, explained, reference, swiss_roll
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import procrustes
@@ -10,7 +11,6 @@ from sklearn import manifold
 
 from lowdim import LLE, Isomap
 from lowdim.manifold.geodesics import geodesics
-from samples import aligned, close, curved, explained, reference, swiss_roll
 
 X, NEW = curved(300)[0], curved(30, seed=1)[0]
 

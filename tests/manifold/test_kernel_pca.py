@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
+from samples import aligned, close, curved, reference
 from sklearn import decomposition
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from lowdim import PCA, KernelPCA
-from samples import aligned, close, curved, reference
 
 X, NEW = curved()[0], curved(30, seed=1)[0]
 

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from samples import aligned, close, curved, table
 from scipy.optimize import minimize
 from scipy.spatial import procrustes
 from scipy.spatial.distance import cdist, pdist, squareform
 
 from lowdim import MDS, PCA, ClassicalMDS
-from samples import aligned, close, curved, table
 
 
 def test_eurodist_eigenvalues_are_those_of_r():

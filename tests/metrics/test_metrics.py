@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from samples import close, low_rank, swiss_roll
 from scipy.spatial.distance import cdist, pdist
 from scipy.stats import spearmanr
 from sklearn import manifold
@@ -9,7 +10,6 @@ from sklearn.model_selection import LeaveOneOut, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
 from lowdim import MDS, metrics
-from samples import close, low_rank, swiss_roll
 
 X = low_rank(150, 6, 3, 0.5)
 Y = X[:, :2]

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
+from samples import close, curved, holed, low_rank
 from scipy.linalg import subspace_angles
 from sklearn.datasets import load_iris
 
 import lowdim
 from lowdim import PCA, Autoencoder
-from samples import close, curved, holed, low_rank
 
 
 def error(model, X, given=None):

@@ -1,11 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from samples import curved, holed, low_rank, swiss_roll
 from sklearn import decomposition, manifold
 
 import lowdim
 from lowdim import plot
-from samples import curved, holed, low_rank, swiss_roll
 
 QUICK = ["pca", "kernel-pca", "mds", "isomap", "lle"]
 

@@ -6,9 +6,9 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from samples import curved
 
 import lowdim
-from samples import curved
 
 NASTY = ["</script><b>bold", "{{7*7}}", "<img src=x onerror=alert(1)>"]
 QUIET = [

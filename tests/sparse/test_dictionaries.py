@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from samples import close, holed
 
 from lowdim import KSVD, DictionaryLearning, sparse_encode
-from samples import close, holed
 
 
 def planted(seed, snr=None, n=1500):

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from samples import close, holed
 from scipy import sparse
 from sklearn.linear_model import orthogonal_mp
 
 from lowdim import sparse_encode
-from samples import close, holed
 
 
 def problem(seed, n=30, cells=12, atoms=25):

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 from PIL import Image
+from samples import close, reference
 from sklearn.datasets import load_sample_image
 
 from lowdim import images
 from lowdim.sparse.restoration import denoised
-from samples import close, reference
 
 
 def psnr(image, clean):
@@ -58,10 +58,8 @@ def test_inpainting_beats_the_nearest_pixel_and_keeps_the_rest(flower, colour):
     missing = np.random.default_rng(0).random((80, 80)) < 0.5
     spoilt = clean.copy()
     spoilt[missing] = 0
-    found, nearest = (
-        images.inpaint(spoilt, missing),
-        clean[tuple(distance_transform_edt(missing, return_indices=True)[1])],
-    )
+    found = images.inpaint(spoilt, missing)
+    nearest = clean[tuple(distance_transform_edt(missing, return_indices=True)[1])]
     assert (found[~missing] == clean[~missing]).all() and psnr(found, clean) > psnr(nearest, clean) + 2
 
 

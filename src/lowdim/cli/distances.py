@@ -10,17 +10,17 @@ def select_distances(source: Source) -> Selection:
         raise ValueError(
             f"{table.source} is too large for --distances. Save the matrix as .npy and use the library."
         )
-    if len(table.numeric) == len(table.names) == table.n_rows + 1 and table.named:
+    height = table.n_rows
+    if len(table.numeric) == len(table.names) == height + 1 and table.named:
         table = source.table(text=(table.names[0],))  # the labels are numbers
-    if len(table.numeric) != table.n_rows:
-        side = min(len(table.numeric), table.n_rows)
+    if (width := len(table.numeric)) != height:
         extra = (
-            f'column "{table.names[table.numeric[side]]}" has no row'
-            if len(table.numeric) > side
-            else f"data row {side + 1} has no column"
+            f'column "{table.names[table.numeric[height]]}" has no row'
+            if width > height
+            else f"data row {width + 1} has no column"
         )
         raise ValueError(
-            f"{table.source} is not square: it has {table.n_rows} rows and {len(table.numeric)} columns of numbers, so {extra}."
+            f"{table.source} is not square: it has {height} rows and {width} columns of numbers, so {extra}."
         )
     selection = Selection(table, table.numeric)
     if table.named and selection.passed:
@@ -33,7 +33,8 @@ def select_distances(source: Source) -> Selection:
             selection = Selection(table, table.find(labels))
         else:
             table.notes.append(
-                "The row labels differ from the column names; rows and columns are taken to be in the same order."
+                "The row labels differ from the column names; "
+                "rows and columns are taken to be in the same order."
             )
     selection.describe()
     return selection

@@ -15,10 +15,10 @@ from lowdim.core.arrays import dense
 from lowdim.core.checks import import_extra
 from lowdim.core.devices import find_device
 from lowdim.core.progress import progress
-from lowdim.core.rows import Block, Intake, Rows
+from lowdim.core.rows import ArrayRows, Block, Intake, Rows
 from lowdim.core.table_rows import block_of, rows_of_table
 from lowdim.core.tables.table import Piece, distinct_names
-from lowdim.core.threads import thread_count
+from lowdim.core.threads import thread_count, using_threads
 from lowdim.io.writing import Output
 
 CONNECT_SECONDS = 4
@@ -98,9 +98,6 @@ def _read(reader: _Reader, index: int) -> Block:
 
 
 def _applied(work: Callable[[Rows], Any], block: Block, device: Any, threads: int | None = None) -> Any:
-    from lowdim.core.rows import ArrayRows
-    from lowdim.core.threads import using_threads
-
     with using_threads(threads):
         return work(ArrayRows(block.X, Intake(device=device), start=block.start))
 

@@ -8,7 +8,7 @@ import numpy as np
 from lowdim.catalogue import METHODS
 from lowdim.cli.options import say
 from lowdim.core.checks import listing
-from lowdim.core.rows import BadCell, Rows
+from lowdim.core.rows import BadCell, Intake, Rows
 
 FIND_THEIR_OWN_SIZE = ("bayesian-pca", "ksvd", "dictionary-learning")
 WORDS = {"true": True, "false": False, "none": None}
@@ -41,8 +41,6 @@ def default_size(key: str, rows: Rows) -> int | None:
         return None
     most = rows.n_columns - (key == "ppca")
     if key == "lda":
-        from lowdim.core.rows import Intake
-
         most = min(most, len(rows.taking(Intake(gaps=True)).reduce(_classes, np.union1d)) - 1)
     return max(1, min(2, most))
 
@@ -68,7 +66,8 @@ def fitted(model: Any, rows: Rows, scale: bool) -> Any:
     ):
         key, size = ("bayesian-pca", None) if size == "auto" else ("ppca", size)
         say(
-            f"The table has missing values, so {METHODS[key].name} (probabilistic PCA) is used in place of PCA."
+            "The table has missing values, "
+            f"so {METHODS[key].name} (probabilistic PCA) is used in place of PCA."
         )
         return configured(key, None, n_components=size, scale=model.scale, n_jobs=model.n_jobs).fit(rows)
     say(f"The table has missing values, which {name} cannot take, so they are first filled by Bayesian PCA.")

@@ -67,7 +67,8 @@ def impute(
 
         write_table(_in_place(engine, selection, model.impute), output, then)
     say(
-        f"Filled {model.n_missing_:,} missing value(s) by {type(model).__name__} with {model.n_components_} component(s)."
+        f"Filled {model.n_missing_:,} missing value(s) by {type(model).__name__} with "
+        f"{model.n_components_} component(s)."
     )
     for path in filter(None, (output, std)):
         say(f"Wrote {path}.")

@@ -10,7 +10,8 @@ Data = Annotated[
     str,
     Argument(
         metavar="DATA",
-        help="CSV, TSV or aligned text (.gz too), XLSX, Parquet, .npy, sparse .npz or .mtx; - for standard input.",
+        help="CSV, TSV or aligned text (.gz too), XLSX, Parquet, .npy, sparse .npz or .mtx. "
+        "A dash is standard input.",
     ),
 ]
 Output = Annotated[

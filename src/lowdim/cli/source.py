@@ -40,7 +40,7 @@ def source_of(arguments: dict[str, Any]) -> Iterator[Source]:
     if label and arguments["transpose"]:
         raise ValueError("--label cannot be used with --transpose, which leaves no column of labels.")
     options = ReadOptions(
-        *(arguments[name] for name in ("sep", "decimal", "encoding", "header", "sheet")),
+        **{name: arguments[name] for name in ("sep", "decimal", "encoding", "header", "sheet")},
         na=tuple(arguments["na"] or ()),
         text=(*(arguments.get("drop") or ()), *([label] if label else ())),
         numeric=tuple(arguments.get("columns") or ()),

@@ -68,7 +68,8 @@ def transform(
             row, column = cell.args[:2]
             kind = "missing" if cell.is_gap else "infinite"
             raise ValueError(
-                f'{source.name}, data row {row + 1}, column "{selection.named(selection.used)[int(column)]}": the value is {kind}, '
+                f"{source.name}, data row {row + 1}, "
+                f'column "{selection.named(selection.used)[int(column)]}": the value is {kind}, '
                 "and this model needs complete rows. lowdim impute fills gaps."
             ) from cell
     if output is not None:

@@ -20,14 +20,8 @@ RECALL = 0.975  # on the sample, which leaves a margin over the 0.95 that is pro
 RECALL_QUERIES = 400
 AXES = 96
 AXES_ROWS = 2000
-EFFORTS = (
-    (6, 2),
-    (8, 4),
-    (12, 6),
-    (24, 8),
-    (48, 12),
-    (96, 20),
-)  # cells visited, candidates for each neighbour
+# The cells visited, and the candidates for each neighbour.
+EFFORTS = ((6, 2), (8, 4), (12, 6), (24, 8), (48, 12), (96, 20))
 
 _building = Lock()
 
@@ -62,7 +56,8 @@ class Shortlist:
         index, threads = self._index(points), faiss.omp_get_max_threads()
         faiss.omp_set_num_threads(thread_count())
         try:
-            effort = faiss.SearchParametersIVF(nprobe=self.cells)
+            effort = faiss.SearchParametersIVF()
+            effort.nprobe = self.cells
             return index.search(queries @ self.axes, self.surplus * max(count, 8), params=effort)[1]
         finally:
             faiss.omp_set_num_threads(threads)
@@ -86,7 +81,7 @@ def calibrated(
     )
     means.train(points[sample_positions(len(points), 40 * cells, rng)] @ axes)
     queries = points[sample_positions(len(points), RECALL_QUERIES, rng)]
-    truth, shortlist = exact(queries)[:, 1:], Shortlist(axes, means.centroids, 0, 0, 0.0)
+    truth, shortlist = exact(queries)[:, 1:], Shortlist(axes, np.asarray(means.centroids), 0, 0, 0.0)
     index = shortlist._index(points)
     for visited, surplus in EFFORTS:
         shortlist = replace(shortlist, cells=visited, surplus=surplus)

@@ -88,7 +88,7 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     warnings.warn(message, category, stacklevel=2)
 
 
-def column_name(names: Any, index: int) -> str:
+def column_name(names: Any, index: int | np.integer) -> str:
     return str(index) if names is None else f'"{names[index]}"'
 
 

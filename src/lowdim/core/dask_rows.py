@@ -22,6 +22,8 @@ FAN_IN = 8  # results merged by one task
 
 
 class DaskRows(Rows):
+    _known: list[Any]  # the rows in each part, NaN until counted
+
     def __init__(self, X: Any, intake: Intake, y: Any = None, weight: Any = None) -> None:
         self.intake = intake
         if hasattr(X, "columns"):
@@ -145,7 +147,8 @@ def _run(shared: _Job, part: Any, index: int, start: float, y: Any, weight: Any)
             return shared.job(rows)
     except BadCell as error:
         if np.isnan(start):
-            raise BadCell(*error.args[:4], f" of partition {index}") from None
+            row, column, value, owner, _ = error.args
+            raise BadCell(row, column, value, owner, f" of partition {index}") from None
         raise
 
 

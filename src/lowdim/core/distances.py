@@ -47,7 +47,7 @@ class Anchors:
 
     @classmethod
     def of(cls, X: Array, metric: str, positions: np.ndarray, *, raw: bool = False) -> "Anchors":
-        """The rows X, on the host, which are the training rows at `positions`. `raw` leaves their values alone."""
+        """X, on the host, is the training rows at `positions`. `raw` leaves their values alone."""
         X = dense(X) if X.shape[1] <= ALWAYS_DENSE or metric == "precomputed" else X
         anchors = cls(metric, np.zeros(()), 1.0, X[:0], positions if metric == "precomputed" else None)
         if not raw:

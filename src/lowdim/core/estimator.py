@@ -74,7 +74,7 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, 
     def _mapped(
         self, X: Any, work: Callable[..., Array], width: Callable[[], int | None], *arguments: Any
     ) -> Any:
-        """`work(*arguments, block)` on every block of new rows. `width` is asked once the model is known to be fitted."""
+        """`work(*arguments, block)` on every block of new rows. `width` needs a fitted model."""
         check_is_fitted(self)
         rows = self._rows(X, reset=False)
         with self._working(rows):
@@ -85,7 +85,7 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, 
     def _frozen(self, method: Any) -> Callable[[Array], Array]:
         """The method on a shallow copy, so that a lazy result outlives a later fit."""
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
+        twin.__dict__.update(self.__dict__)
         return getattr(twin, method.__name__)
 
     def _rows(self, X: Any, *, reset: bool, y: Any = None, weight: Any = None) -> Rows:
@@ -119,8 +119,8 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, 
             with self._working(rows):
                 yield rows
         except BaseException:
-            vars(self).clear()
-            vars(self).update(before)
+            self.__dict__.clear()
+            self.__dict__.update(before)
             raise
 
     def __sklearn_tags__(self) -> Any:

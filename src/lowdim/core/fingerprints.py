@@ -54,7 +54,7 @@ class KnownRows:
         return cls(prints, results[first])
 
     def recall(self, X: Array) -> tuple[np.ndarray, np.ndarray]:
-        """A result for every row, and the positions of the rows that are new, whose results are yet to be set."""
+        """A result for every row, and the positions of new rows, whose results are yet to be set."""
         prints = fingerprints(X)
         at = np.searchsorted(self.prints, prints).clip(max=len(self.prints) - 1)
         return self.results[at], np.flatnonzero(self.prints[at] != prints)

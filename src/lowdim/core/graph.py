@@ -81,10 +81,8 @@ def _shortest_way_out(anchors: Anchors, piece: np.ndarray, count: int) -> Links:
             )
             near = NeighborSearch(targets).query(queries, 1)
             better = near.distances[:, 0] < lengths[rows]
-            lengths[rows[better]], ends[rows[better]] = (
-                near.distances[better, 0],
-                others[near.indices[better, 0]],
-            )
+            lengths[rows[better]] = near.distances[better, 0]
+            ends[rows[better]] = others[near.indices[better, 0]]
     by_length = np.argsort(lengths, kind="stable")[: askers.sum()]
     starts = by_length[np.unique(piece[by_length], return_index=True)[1]]
     return Links(starts, ends[starts], lengths[starts])

@@ -22,7 +22,7 @@ FOR_EACH_COMPONENT = 10  # landmarks, at the least, when their number is chosen 
 def choose_landmarks(
     n_landmarks: Any, n_rows: int, n_components: int, exact: int, usual: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Ascending positions, drawn uniformly. "auto" takes all of up to `exact` rows, and else the `usual` number."""
+    """Ascending positions, drawn uniformly. "auto" takes all of up to `exact` rows, else `usual`."""
     enough_rows(n_rows)
     if n_landmarks is None:
         count = n_rows

@@ -85,7 +85,7 @@ class Moments:
 def pooled(form: Form, scatters: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
     """The sum of some scatters and the scatter of some rows about zero."""
     if form == "root":
-        return np.linalg.qr(np.vstack([*scatters, rows]), mode="r")
+        return scatter_about_zero(np.vstack([*scatters, rows]), form)
     total = squared_lengths(rows.T) if form == "diagonal" else np.dot(rows.T, rows.copy())
     for scatter in scatters:
         total += scatter

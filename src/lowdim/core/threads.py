@@ -74,7 +74,7 @@ def using_threads(n_jobs: Any) -> Iterator[None]:
         raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}.")
     count = thread_count()
     if n_jobs is not None:
-        count = min(count, int(n_jobs)) if n_jobs > 0 else max(1, count + 1 + int(n_jobs))
+        count = min(count, int(n_jobs)) if int(n_jobs) > 0 else max(1, count + 1 + int(n_jobs))
     token = _allowed.set(count)
     try:
         with blas_threads(count):
@@ -112,6 +112,6 @@ def spans(count: int, size: int) -> list[slice]:
 
 
 def even_size(count: int, size: int) -> int:
-    """A span size of at most `size` that gives an even number of spans, so that no thread waits for a last one."""
+    """At most `size`, and giving an even number of spans, so that no thread waits for a last one."""
     pieces = 2 * -(-count // (2 * size))
     return -(-count // pieces)

@@ -7,7 +7,7 @@ file is executed. docs/model-files.md describes the format.
 import hashlib
 import json
 import os
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -109,7 +109,7 @@ def _encoded(value: Any, arrays: dict[str, np.ndarray], name: str) -> Any:
         return {"csr": _encoded([value.data, value.indices, value.indptr, value.shape], arrays, name)}
     if _is_ours(value):
         return {"estimator": [type(value).__name__, each(vars(value).items())]}
-    if STORED.get(type(value).__name__) is type(value):
+    if is_dataclass(value) and STORED.get(type(value).__name__) is type(value):
         return {"part": [type(value).__name__, each((f.name, getattr(value, f.name)) for f in fields(value))]}
     if hasattr(value, "__array__"):
         value = np.asarray(to_host(value) if is_tensor(value) else value)

@@ -98,7 +98,8 @@ def encoded(picture: Picture, path: Path) -> bytes:
     formats = {"uint8": ("PNG", "TIFF", "WEBP") if channels in (2, 4) else (kind,), "uint16": ("PNG", "TIFF")}
     if kind not in formats.get(pixels.dtype.name, ("TIFF",)):
         raise ValueError(
-            f"{path} cannot hold this picture's bit depth or transparency. Write a .tif, or a .png up to 16 bits."
+            f"{path} cannot hold this picture's bit depth or transparency. Write a .tif, "
+            "or a .png up to 16 bits."
         )
     if pixels.dtype == np.uint8 or channels == 1:
         Image.fromarray(pixels).save(file, kind, icc_profile=picture.profile, **SAVING.get(kind, {}))

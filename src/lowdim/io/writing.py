@@ -37,12 +37,13 @@ def check_output(path: Path | None) -> None:
         check_writable(path)
         if kind_of(path) not in _WRITERS or (path.suffix.lower() == ".gz" and kind_of(path) not in _TEXT):
             raise ValueError(
-                f"{path}: tables are written as .csv, .tsv, .txt (or those with .gz), .parquet, .xlsx or .npy."
+                f"{path}: tables are written as .csv, .tsv, .txt (or those with .gz), .parquet, "
+                ".xlsx or .npy."
             )
 
 
 def write_table(parts: Iterable[Output], path: Path | None, then: Callable[[], None] = lambda: None) -> None:
-    """Write to `path`, or as CSV to standard output. The file appears only if all of it, and `then`, succeed."""
+    """Write to `path`, or CSV to standard output. The file appears only if all of it and `then` succeed."""
     check_output(path)
     if path is None:
         _text(iter(parts), sys.stdout.buffer, ",")
@@ -142,7 +143,8 @@ def _xlsx(parts: Iterator[Output], file: Any) -> None:
         for table in map(_typed, parts):
             if max(1, done) + table.num_rows > SHEET_ROWS or table.num_columns > SHEET_COLUMNS:
                 raise ValueError(
-                    f"A sheet holds {SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} columns. Write .csv or .parquet."
+                    f"A sheet holds {SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} columns. "
+                    "Write .csv or .parquet."
                 )
             numbers = [pa.types.is_floating(c.type) or pa.types.is_integer(c.type) for c in table.columns]
             columns = [
@@ -152,7 +154,8 @@ def _xlsx(parts: Iterator[Output], file: Any) -> None:
                 for position, cell in enumerate(row):
                     if isinstance(cell, str) and len(cell) > SHEET_CELL:
                         raise ValueError(
-                            f"Row {done + 1} has a text longer than a sheet's {SHEET_CELL:,} characters. Write .csv."
+                            f"Row {done + 1} has a text longer than a sheet's {SHEET_CELL:,} characters. "
+                            "Write .csv."
                         )
                     if cell not in (None, ""):
                         (sheet.write_string if isinstance(cell, str) else sheet.write_number)(

@@ -53,11 +53,9 @@ class LatentMethod(Reducer):
         self.components_ = (self._model.W.T * unit).astype(rows.dtype)
         self.noise_variance_ = model.noise * unit**2
         self.explained_variance_, self.explained_variance_ratio_ = variances * unit**2, variances / total
-        self.mean_, self.scale_, self.n_missing_ = (
-            model.mean.astype(rows.dtype),
-            units.astype(rows.dtype),
-            observed.missing,
-        )
+        self.mean_ = model.mean.astype(rows.dtype)
+        self.scale_ = units.astype(rows.dtype)
+        self.n_missing_ = observed.missing
         self.history_, self.n_iter_ = run.history, max(1, len(run.history))
 
     def _spectrum(self, rows: Rows, observed: Observed, model: LatentModel, count: int | None) -> Spectrum:
@@ -110,10 +108,10 @@ class LatentMethod(Reducer):
         )
 
     def _covariances(self, X: Array) -> Array:
-        index = np.zeros((self._n_features_out,) * 2, int)
-        index[np.tril_indices(len(index))] = np.arange(len(index) * (len(index) + 1) // 2)
-        packed = self._model.posterior(X).covariances
-        return cast(packed[like(np.maximum(index, index.T).ravel(), X, np.int64)].T, dtype_of(X))
+        from lowdim.latent.inverses import unpacking
+
+        index = like(unpacking(self._n_features_out).ravel(), X, np.int64)
+        return cast(self._model.posterior(X).covariances[index].T, dtype_of(X))
 
     def _log_likelihoods(self, X: Array) -> Array:
         found = self._model.posterior(X)

@@ -76,7 +76,8 @@ class BayesianPCA(LatentMethod):
         self.alpha_ = rows.n_columns / squared_lengths(self.components_[: self.n_components_].astype(float))
         if not self.n_components_:
             warn(
-                "No direction stands out from the noise, so the model has no components and fills gaps with the means."
+                "No direction stands out from the noise, "
+                "so the model has no components and fills gaps with the means."
             )
 
     def _learn(self, rows: Rows, observed: Observed, blank: LatentModel) -> Run[LatentModel]:

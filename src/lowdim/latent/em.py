@@ -78,7 +78,7 @@ def ordered(W: np.ndarray) -> np.ndarray:
 
 
 def em(rows: Rows, observed: Observed, model: LatentModel, *, relevance: bool) -> Iterator[Step[LatentModel]]:
-    """Each step gives a model, its mean log-likelihood, and the gain per observed cell still to be expected."""
+    """Each step gives a model, its mean log-likelihood, and the gain per observed cell still to come."""
     live = (
         ~observed.constant
         if relevance and not observed.constant.all()

@@ -122,13 +122,13 @@ def _conjugate_gradients(
 ) -> Iterator[Step[np.ndarray]]:
     X, residual = np.zeros_like(B), B
     direction = residual / diagonal[:, None]
-    size = first = np.vecdot(residual, direction, axis=0)
+    size = first = np.vecdot(residual.T, direction.T)
     while True:
         image = product(direction)
-        step = size / nonzero_or_one(np.vecdot(direction, image, axis=0))
+        step = size / nonzero_or_one(np.vecdot(direction.T, image.T))
         X, residual = X + direction * step, residual - image * step
         scaled = residual / diagonal[:, None]
-        previous, size = size, np.vecdot(residual, scaled, axis=0)
+        previous, size = size, np.vecdot(residual.T, scaled.T)
         direction = scaled + direction * (size / nonzero_or_one(previous))
         error = float(np.sqrt(size / nonzero_or_one(first)).max())
         yield Step(X, error, error)

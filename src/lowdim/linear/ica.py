@@ -85,7 +85,8 @@ class ICA(Reducer):
             raise ValueError("Every column is constant, so there are no sources to find.")
         if len(axes) < (self.n_components or 0):
             warn(
-                f"The data has rank {len(axes)}, so there are {len(axes)} sources and not {self.n_components}."
+                f"The data has rank {len(axes)}, "
+                f"so there are {len(axes)} sources and not {self.n_components}."
             )
         deviations = np.sqrt(spectrum.squares[spectrum.filled] / n)[:, None]
         whitening = Projection(mean, (axes / deviations).T, axes * deviations)
@@ -99,13 +100,12 @@ class ICA(Reducer):
         # The search itself finds directions in Gaussian noise that stand about √k standard errors out.
         if len(gaussian := np.flatnonzero(departures[order] < 2.5 + np.sqrt(len(W)))) > 1:
             warn(
-                f"Sources {listing(gaussian)} are too close to Gaussian to be told apart; any rotation of them fits as well."
+                f"Sources {listing(gaussian)} are too close to Gaussian to be told apart; "
+                "any rotation of them fits as well."
             )
         self._projection = Projection(mean, whitening.forward @ W.T, W @ whitening.backward)
-        self.components_, self.mixing_ = (
-            self._projection.forward.T.astype(rows.dtype),
-            self._projection.backward.T.astype(rows.dtype),
-        )
+        self.components_ = self._projection.forward.T.astype(rows.dtype)
+        self.mixing_ = self._projection.backward.T.astype(rows.dtype)
         self.mean_, self.n_components_ = mean.astype(rows.dtype), len(W)
 
     def _rotation(self, white: Rows, n: int, rng: np.random.Generator) -> np.ndarray:

@@ -57,6 +57,9 @@ class LDA(ClassifierMixin, Reducer):
     array([0, 1])
     """
 
+    _seen: ClassMoments
+    _fourth: float
+
     def __init__(
         self,
         n_components: int | None = None,
@@ -136,7 +139,8 @@ class LDA(ClassifierMixin, Reducer):
             return True
         if automatic and self.shrinkage is None:
             warn(
-                f"The covariance of so many columns cannot be estimated unaided, so shrinkage {shrinkage:.2g} is used."
+                "The covariance of so many columns cannot be estimated unaided, "
+                f"so shrinkage {shrinkage:.2g} is used."
             )
         self._seen, self.shrinkage_ = moments, shrinkage
         # Without a pass to measure it, the fourth moment is taken to be that of Gaussian rows.
@@ -176,7 +180,8 @@ class LDA(ClassifierMixin, Reducer):
         moments = within.moments
         if solved.separating:
             warn(
-                "A direction with no spread inside the classes separates them. Check that no column gives the label away."
+                "A direction with no spread inside the classes separates them. "
+                "Check that no column gives the label away."
             )
         found = discriminants(solved, means, priors, within.scale)
         why = f"{len(priors)} classes and n_features={len(centre)}"
@@ -211,9 +216,8 @@ class LDA(ClassifierMixin, Reducer):
 
     def _posterior(self, X: Array) -> Array:
         xp = namespace(X)
-        return xp.clip(
-            xp.exp(self._log_posterior(X)), float(np.finfo(dtype_of(X)).tiny), None
-        )  # its log stays finite
+        least = float(np.finfo(dtype_of(X)).tiny)  # so that its log stays finite
+        return xp.clip(xp.exp(self._log_posterior(X)), least, None)
 
     def predict_log_proba(self, X: Any) -> Any:
         """The log posterior of each class, in the order of `classes_`."""

@@ -161,7 +161,8 @@ class PCA(Reducer):
             warn("Every column is constant, so every score is zero.")
         elif self.scale and len(constant):
             warn(
-                f"Constant columns cannot be scaled and add nothing: {listing([column_name(rows.names, i) for i in constant])}."
+                "Constant columns cannot be scaled and add nothing: "
+                f"{listing([column_name(rows.names, i) for i in constant])}."
             )
         if spectrum.total and self.whiten and not spectrum.filled.all():
             warn(f"The data has rank {spectrum.filled.sum()}; the whitened scores beyond that are zero.")

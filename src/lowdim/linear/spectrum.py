@@ -259,7 +259,7 @@ def _floor(share: float, noise: float, largest: float) -> float:
 
 
 def _rough_axes(rows: Rows, centring: Centring, start: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The axes of a small sample, which save a pass or two. The spare vectors stay random, for what it missed."""
+    """The axes of a small sample, which save a pass or two. Spare vectors stay random, for what it missed."""
     count = SAMPLE_ROWS * start.shape[1]
     if rows.n_rows < 4 * count:
         return start

@@ -60,7 +60,8 @@ class ManifoldMethod(Reducer):
     def _warn_of_empty(self, coordinates: np.ndarray) -> None:
         if (filled := int(coordinates.any(axis=0).sum())) < self.n_components_:
             warn(
-                f"The data fills only {filled} of the {self.n_components_} dimensions asked for; the rest are zero."
+                f"The data fills only {filled} of the {self.n_components_} dimensions asked for; "
+                "the rest are zero."
             )
 
     def _restore(self, Z: Array) -> Array:

@@ -94,7 +94,8 @@ class ClassicalMDS(ManifoldMethod):
             and -self.negative_eigenvalues_[0] > NOTABLE * self.eigenvalues_[-1]
         ):
             warn(
-                f"The distances are not Euclidean: the lowest eigenvalue is {self.negative_eigenvalues_[0]:.4g}, beside "
+                "The distances are not Euclidean: "
+                f"the lowest eigenvalue is {self.negative_eigenvalues_[0]:.4g}, beside "
                 f"{self.eigenvalues_[-1]:.4g} for the last dimension kept. MDS may fit them better."
             )
         self._remember(

@@ -19,11 +19,9 @@ def _dijkstra(
 ) -> None:
     """A four-way heap holds each waiting node once; `slot` says where, so that its key can be lowered."""
     count = len(starts) - 1
-    keys, nodes, slot = (
-        np.empty(count + 4, out.dtype),
-        np.empty(count + 4, np.uint32),
-        np.empty(count, np.int32),
-    )
+    keys = np.empty(count + 4, out.dtype)
+    nodes = np.empty(count + 4, np.uint32)
+    slot = np.empty(count, np.int32)
     for run in range(len(sources)):
         best = out[run]
         best[:], slot[:], keys[:] = np.inf, -1, np.inf
@@ -59,11 +57,9 @@ def _dijkstra(
 def geodesics(graph: csr_array, sources: np.ndarray, dtype: Any) -> np.ndarray:
     """Distances through a symmetric graph: a row for each node, a column for each source."""
     count = graph.shape[0]
-    starts, ends, lengths = (
-        graph.indptr.astype(np.uint64),
-        graph.indices.astype(np.uint32),
-        graph.data.astype(dtype),
-    )
+    starts = graph.indptr.astype(np.uint64)
+    ends = graph.indices.astype(np.uint32)
+    lengths = graph.data.astype(dtype)
     result = np.empty((count, len(sources)), dtype)
 
     def part(span: slice) -> None:

@@ -61,7 +61,8 @@ class GraphMethod(ManifoldMethod):
         coordinates = self._embed(self._search, first, given, rng)
         if self.n_pieces_ > 1:
             warn(
-                f"The neighbour graph is in {self.n_pieces_} pieces, which were joined by their shortest links. "
+                f"The neighbour graph is in {self.n_pieces_} pieces, "
+                "which were joined by their shortest links. "
                 "Distances between pieces mean little; a larger n_neighbors may join them."
             )
         self._known = KnownRows.of(prints, coordinates)
@@ -76,7 +77,8 @@ class GraphMethod(ManifoldMethod):
         count = whole_number('n_neighbors, unless "auto",', self.n_neighbors)
         if count >= len(anchors):
             warn(
-                f"There are only {len(anchors)} distinct rows, so each has {len(anchors) - 1} neighbours, not {count}."
+                f"There are only {len(anchors)} distinct rows, so each has {len(anchors) - 1} neighbours, "
+                f"not {count}."
             )
         return min(count, len(anchors) - 1)
 

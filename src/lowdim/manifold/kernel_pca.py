@@ -22,10 +22,7 @@ from lowdim.manifold.kernels import CENTRED, Kernel
 
 EXACT_ROWS = 4000
 LANDMARKS = 1000
-FAINT, FAINT_SINGLE = (
-    1e-9,
-    1e-5,
-)  # a landmark that adds less than this share of the kernel adds mostly rounding
+FAINT, FAINT_SINGLE = 1e-9, 1e-5  # a landmark that adds less than this share of the kernel adds rounding
 SINGLE_PRECISION = 1e-3  # float32 kernel values serve for eigenvalues above this share of the largest
 
 
@@ -103,9 +100,7 @@ class KernelPCA(ManifoldMethod):
         landmarks = rows.take(chosen)
         self._kernel = Kernel.of(self.kernel, to_host(landmarks), chosen, self.gamma, self.degree, self.coef0)
         self._single = not exact and rows.dtype == np.float32 and self.kernel in CENTRED
-        self._mean_weights = np.full(
-            len(chosen), 1 / len(chosen)
-        )  # the mean in feature space, from the landmarks
+        self._mean_weights = np.full(len(chosen), 1 / len(chosen))  # give the mean in feature space
         matrix = self._kernel(cast(landmarks, float))
         found = landmark_map(matrix, count) if exact else self._nystrom(rows, to_host(matrix))
         self._single &= bool(found.eigenvalues[-1] > SINGLE_PRECISION * found.eigenvalues[0])
@@ -126,10 +121,8 @@ class KernelPCA(ManifoldMethod):
         if whitening.size:
             axes = top_eigenpairs(whitening.T @ moments.scatter @ whitening, count)
             filled = above_rounding(axes.values, side, largest=max(axes.values[0], np.abs(matrix).max()))
-            eigenvalues[: len(filled)], forward[:, : len(filled)] = (
-                axes.values * filled,
-                whitening @ axes.vectors * filled,
-            )
+            eigenvalues[: len(filled)] = axes.values * filled
+            forward[:, : len(filled)] = whitening @ axes.vectors * filled
         coordinates = (matrix[:, needed] - moments.mean) @ forward
         self._mean_weights = whitening @ (whitening.T @ moments.mean)
         flips = signs(coordinates)

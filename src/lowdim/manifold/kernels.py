@@ -90,7 +90,7 @@ class Kernel:
     def closest_rows(self, start: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Rows whose images are nearest to Σ wᵢ φ(aᵢ), by the fixed point of Mika and others (1999).
 
-        A step is taken only if it comes closer, and is halved if not, so the result is never worse than `start`.
+        A step is taken only if it comes closer, and is halved if not, so none ends worse than `start`.
         """
         anchors = self.anchors
         if issparse(anchors.points):

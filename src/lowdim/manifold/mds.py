@@ -130,10 +130,8 @@ class MDS(ManifoldMethod):
         distances, weights = _with_weights(anchors.among(landmarks), given)
         start = landmark_map(_completed(distances, weights) ** 2 / -2, count).coordinates
         disparities = Disparities(distances, weights) if self.ordinal else None
-        distances, weights = (
-            cast(distances, self._dtype),
-            None if weights is None else cast(weights, self._dtype),
-        )
+        distances = cast(distances, self._dtype)
+        weights = None if weights is None else cast(weights, self._dtype)
         with blas_threads(1):
             steps = smacof(
                 lambda Y: distances if disparities is None else cast(disparities(Y), self._dtype),
@@ -174,7 +172,8 @@ class MDS(ManifoldMethod):
                 targets, weights = xp.where(gaps, 0, targets), _rows_in_order(cast(~gaps, self._dtype))
                 if xp.any(xp.all(gaps, axis=1)):
                     raise ValueError(
-                        "A row has no known distance to any landmark, so it cannot be placed. Set n_landmarks=None."
+                        "A row has no known distance to any landmark, so it cannot be placed. "
+                        "Set n_landmarks=None."
                     )
             targets = targets if self._curve is None else self._curve(targets)
             results[new] = placed(_rows_in_order(targets), weights, self._Y, PLACING_TOL[self._dtype])
@@ -210,7 +209,8 @@ def _with_weights(distances: Array, given: np.ndarray | None) -> tuple[Array, Ar
     pieces, piece = connected_components(weights > 0, directed=False)
     if pieces > 1:
         raise ValueError(
-            f"No chain of known distances joins row 0 to row {np.argmax(piece != piece[0])}, so they cannot be "
+            f"No chain of known distances joins row 0 to row {np.argmax(piece != piece[0])}, "
+            "so they cannot be "
             "put on one map. Add a distance between them, or scale the groups apart."
         )
     return xp.where(gaps, 0, distances), like(weights, distances)

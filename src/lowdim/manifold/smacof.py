@@ -126,16 +126,12 @@ def placed(targets: Array, weights: Array | None, anchors: np.ndarray, tol: floa
     """
     xp, centre = namespace(targets), anchors.mean(axis=0)
     if weights is None:
-        totals, sums, nearest = (
-            np.full((targets.shape[0], 1), len(anchors)),
-            np.tile(anchors.sum(axis=0), (targets.shape[0], 1)),
-            xp.argmin(targets, axis=1),
-        )
+        totals = np.full((targets.shape[0], 1), len(anchors))
+        sums = np.tile(anchors.sum(axis=0), (targets.shape[0], 1))
+        nearest = xp.argmin(targets, axis=1)
     else:
-        totals, sums = (
-            to_host(weights.sum(axis=1), float)[:, None],
-            to_host(weights @ like(anchors, weights), float),
-        )
+        totals = to_host(weights.sum(axis=1), float)[:, None]
+        sums = to_host(weights @ like(anchors, weights), float)
         nearest = xp.argmin(xp.where(weights > 0, targets, xp.inf), axis=1)
     inverse = np.linalg.pinv(anchors - centre).T
     lateration = (

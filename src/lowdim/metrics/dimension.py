@@ -22,8 +22,9 @@ def intrinsic_dimension(
     """The number of coordinates that the rows need near each other.
 
     "twonn" (Facco and others 2017) uses two neighbours, and so sees the finest scale, noise included.
-    "mle" (Levina and Bickel 2004, pooled as MacKay and Ghahramani advise) uses from half of `n_neighbors` to all, and suits
-    rounded or gridded data better. Repeated rows count once. Both run low above about ten dimensions.
+    "mle" (Levina and Bickel 2004, pooled as MacKay and Ghahramani advise) uses from half of `n_neighbors`
+    to all, and suits rounded or gridded data better. Repeated rows count once. Both run low above about
+    ten dimensions.
     """
     from lowdim.core.neighbors import NeighborSearch
 
@@ -43,10 +44,10 @@ def intrinsic_dimension(
         distances = NeighborSearch(anchors).query(queries, min(count + 1, len(anchors))).distances[:, 1:]
     distances = distances[distances[:, 0] > 0]
     logs = np.log(distances[:, -1:] / distances[:, :-1])
-    if method == "twonn" and np.median(logs) < 1e-9:
+    if method == "twonn" and np.median(logs) < 1e-9:  # a lattice
         return intrinsic_dimension(
             X, "mle", n_neighbors=n_neighbors, random_state=random_state, n_jobs=n_jobs
-        )  # a lattice
+        )
     if method == "twonn":
         events, total = TRUSTED * logs.size, np.minimum(logs, np.quantile(logs, TRUSTED)).sum()
     else:

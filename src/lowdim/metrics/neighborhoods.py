@@ -53,7 +53,7 @@ def _intrusions(
     *,
     by_rank: bool = True,
 ) -> Score:
-    """One less the share of each row's neighbours in `near` that are not so in `ranked`, weighed by their ranks or not."""
+    """1 − the share of each row's neighbours in `near` that are not so in `ranked`, by rank or by count."""
     total = len(ranked)
     if not whole_number("n_neighbors", count) < total / 2:
         raise ValueError(f"n_neighbors={count} must be under half of the {total} rows.")
@@ -120,7 +120,10 @@ def neighbors_kept(
 
 @dataclass(frozen=True)
 class Curve:
-    """R_NX at the neighbourhood `sizes`: 1 if every neighbour is kept, 0 by chance. `area` is under it, against log size."""
+    """R_NX at the neighbourhood `sizes`: 1 if every neighbour is kept, 0 by chance.
+
+    `area` is the area under the curve, against log size.
+    """
 
     sizes: np.ndarray
     values: np.ndarray
@@ -136,7 +139,7 @@ def rnx_curve(
     random_state: Any = 0,
     n_jobs: int | None = None,
 ) -> Curve:
-    """The share of neighbours kept, beyond chance, for neighbourhoods of every size. Ties in Y are broken at random."""
+    """The share of neighbours kept, beyond chance, at every size. Ties in Y are broken at random."""
     given, embedded = clouds(X, Y, metric)
     total = len(given)
     sizes, shuffled = np.arange(1.0, total - 1), generator(random_state).permutation(total)
@@ -146,10 +149,8 @@ def rnx_curve(
     chance = weights @ (sizes / (total - 1 - sizes))
 
     def part(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        apart, order = (
-            given.apart(rows),
-            shuffled[np.argsort(embedded.apart(rows).values[:, shuffled], axis=1)[:, :-1]],
-        )
+        apart = given.apart(rows)
+        order = shuffled[np.argsort(embedded.apart(rows).values[:, shuffled], axis=1)[:, :-1]]
         by_given = np.argsort(apart.values, axis=1)
         ascending = np.take_along_axis(apart.values, by_given, 1)
         rises = np.c_[
@@ -191,7 +192,8 @@ def label_accuracy(
     cloud, codes = Cloud.of(Y), pd.factorize(np.asarray(to_host(labels)).ravel(), use_na_sentinel=False)[0]
     if len(codes) != len(cloud) or whole_number("n_neighbors", n_neighbors) >= len(cloud):
         raise ValueError(
-            f"There are {len(cloud):,} rows, which needs as many labels ({len(codes):,}) and fewer neighbours."
+            f"There are {len(cloud):,} rows, "
+            f"which needs as many labels ({len(codes):,}) and fewer neighbours."
         )
 
     def part(rows: np.ndarray) -> np.ndarray:

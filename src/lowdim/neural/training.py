@@ -15,14 +15,9 @@ from lowdim.neural.network import Half
 
 WARM_UP = 0.05  # share of the steps in which the rate rises
 MOMENTA = (0.9, 0.99)
-FAINT = (
-    1e-3  # many gradients are zero at the PCA start, and Adam must not blow their rounding up to full steps
-)
+FAINT = 1e-3  # gradients are zero at the PCA start, and Adam must not blow their rounding up to full steps
 WEIGHT_DECAY = 0.01
-PATIENCE, LEAST_PATIENCE = (
-    0.3,
-    10,
-)  # stop after this share of the epochs, or this many, with no gain on held-out rows
+PATIENCE, LEAST_PATIENCE = 0.3, 10  # stop after this share of the epochs, or this many, with no held-out gain
 DIVERGED = 1e3  # times the error of predicting the mean
 JUDGED_ROWS = 4096
 
@@ -118,9 +113,7 @@ def train(
             )
         waited += 1
         if error < least:
-            best, least, waited = (
-                [half.converted(lambda array: to_host(array).copy()) for half in halves],
-                error,
-                0,
-            )
+            best = [half.converted(lambda array: to_host(array).copy()) for half in halves]
+            least = error
+            waited = 0
         yield Step(best, error, float(waited < max(LEAST_PATIENCE, PATIENCE * schedule.epochs)))

@@ -25,7 +25,7 @@ EDGE_MARGIN = 6  # Tracy–Widom widths by which the top variance must pass that
 
 @dataclass(frozen=True)
 class Dimension:
-    """`verdict` is None if nothing was found but noise. `variance_90` is None if more than 200 axes are needed."""
+    """`verdict` is None if all is noise. `variance_90` is None if more than 200 axes are needed."""
 
     verdict: int | None
     curved: bool

@@ -31,7 +31,7 @@ CLASSES = Question("label_accuracy", "For telling the labels apart", "accuracy",
 
 
 def leaders(trials: list[Trial], question: Question) -> list[Trial]:
-    """The best held-out trial, then those that its lead over is too small to call, by the rows' paired differences."""
+    """The best held-out trial, then those too close to it to call, by the rows' paired differences."""
     fair = [trial for trial in trials if trial.held_out and question.measure in trial.scores]
     fair.sort(key=lambda trial: -trial.scores[question.measure])
 
@@ -63,7 +63,8 @@ def findings(dimension: Dimension, trials: list[Trial], study: Study) -> list[st
     columns = study.X.shape[1]
     if dimension.verdict is None:
         return [
-            f"No structure was found: the {columns:,} columns look like independent noise, so no smaller dimension describes them.",
+            f"No structure was found: the {columns:,} columns look like independent noise, "
+            "so no smaller dimension describes them.",
             "No method can be recommended, and any pattern in the pictures is likely to be chance.",
         ]
     shape = "A linear summary needs more" if dimension.curved else "It looks flat, with the rest like noise"
@@ -88,7 +89,8 @@ def cautions(dimension: Dimension, trials: list[Trial], study: Study, count: int
         found.append("Even the best scores are low. Read little into the pictures.")
     if broken := [trial for trial in trials if getattr(trial.model, "n_pieces_", 1) > 1]:
         found.append(
-            f"The neighbour graph is in {broken[0].model.n_pieces_} pieces, so in {_joined([t.name for t in broken])} "
+            f"The neighbour graph is in {broken[0].model.n_pieces_} pieces, "
+            f"so in {_joined([t.name for t in broken])} "
             "the distances between groups mean little."
         )
     if len(study.judges) < FEW_JUDGES:

@@ -115,7 +115,8 @@ def study_of(X: Any, y: Any, names: Any, scale: bool, rng: np.random.Generator) 
         values = ((dense(values) - observed.mean) / observed.deviations).astype(rows.dtype)
     elif units := unlike_units(columns, observed.deviations * ~observed.constant):
         cautions.append(
-            f"{units} If the columns are in different units, compare again with scaling (--scale, scale=True)."
+            f"{units} If the columns are in different units, compare again with scaling (--scale, "
+            "scale=True)."
         )
     return Study(
         values,

@@ -35,7 +35,8 @@ def renderable(result: "Comparison") -> Group:
         *(_text(f"Caution: {sentence}", "yellow") for sentence in result.cautions),
         table,
         _text(
-            f"Scored on {len(result._study.judges):,} held-out rows. Higher is better, except for Stress and Lost."
+            f"Scored on {len(result._study.judges):,} held-out rows. Higher is better, "
+            "except for Stress and Lost."
         ),
         _text(estimates),
         *(_text(f"{name}: {note}", "dim") for name, note in result.table["note"].items() if note),

@@ -23,7 +23,7 @@ def _cosines(cells: int, count: int) -> np.ndarray:
 
 
 def dct(count: int, cells: int) -> np.ndarray:
-    """The overcomplete cosine dictionary, lowest frequencies first: of square patches if `cells` is a square."""
+    """Overcomplete cosines, lowest frequencies first: of square patches if `cells` is a square."""
     side, waves = round(cells**0.5), int(np.ceil(count**0.5))
     if side**2 != cells:
         return unit_rows(_cosines(cells, count))
@@ -51,7 +51,7 @@ def repeats(atoms: np.ndarray) -> np.ndarray:
 
 
 def renew(atoms: np.ndarray, stale: np.ndarray, candidates: np.ndarray, rng: np.random.Generator) -> None:
-    """Replace the stale atoms by the first candidates that are unlike the rest, or else by random directions."""
+    """Replace the stale atoms by the first candidates that are unlike the rest, or else at random."""
     waiting = list(np.flatnonzero(stale))
     atoms[stale] = 0
     for candidate in unit_rows(candidates):

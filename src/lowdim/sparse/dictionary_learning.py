@@ -124,6 +124,8 @@ class DictionaryLearning(DictionaryMethod):
     array([[0.6, 0.8]])
     """
 
+    _state: OnlineState
+
     def __init__(
         self,
         n_components: int | None = None,

@@ -117,10 +117,8 @@ class Coder:
             most = min(most, int(coding.n_nonzero or max(1, self.atoms.shape[1] // 10)))
         limits = np.full(len(unit), -np.inf) if coding.max_error is None else (coding.max_error / sizes) ** 2
         mask = np.zeros((0, 0), dtype) if seen is None else np.ascontiguousarray(seen)
-        shared, eps = (
-            (np.ascontiguousarray(unit @ self.columns), self.gram, self.columns, mask),
-            float(np.finfo(dtype).eps),
-        )
+        shared = (np.ascontiguousarray(unit @ self.columns), self.gram, self.columns, mask)
+        eps = float(np.finfo(dtype).eps)
         if greedy and not coding.positive:
             squares = np.diagonal(self.gram)[None].copy() if seen is None else mask @ self.columns**2
             return omp(*shared, squares, limits, most, coding.method == "ormp", eps)

@@ -102,7 +102,7 @@ def fista(
     tol: float,
     max_iter: int,
 ) -> Array:
-    """Dense codes of unit signals in unit atoms. A coefficient's penalty is its row's alpha times its atom's weight."""
+    """Dense codes of unit signals in unit atoms. A penalty is the row's alpha times the atom's weight."""
     xp = namespace(X)
     X = cast(X, np.float32 if tol * float(xp.min(alphas)) > SINGLE_PRECISION else np.float64)
     atoms, seen = like(atoms, X), None if seen is None else like(seen, X)

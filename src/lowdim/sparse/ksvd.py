@@ -36,7 +36,7 @@ def _refit_atoms(
 ) -> None:
     """With gaps, the power method becomes alternating least squares over the observed cells.
 
-    With an L1 penalty the coefficients are shrunk by it, so that the update lowers the objective of the coding.
+    With an L1 penalty the coefficients are shrunk by it, so the update lowers the coding's objective.
     """
     real, cells = residuals.dtype.type, atoms.shape[1]
     E = np.empty((np.diff(starts).max(), cells), real)
@@ -212,8 +212,6 @@ class KSVD(DictionaryMethod):
         with blas_threads(1):
             run = iterate(ksvd(X, atoms, coding, rng), "K-SVD", self.max_iter, 0, must_converge=False)
         self.history_ = np.r_[self.history_, run.history] if resume else run.history
-        self.components_, self.n_components_, self.n_iter_ = (
-            unit_rows(run.state).astype(rows.dtype),
-            len(atoms),
-            len(run.history),
-        )
+        self.components_ = unit_rows(run.state).astype(rows.dtype)
+        self.n_components_ = len(atoms)
+        self.n_iter_ = len(run.history)

@@ -45,18 +45,14 @@ def lasso(
     """CSR codes of unit signals. `limits` on the squared error apply only where there is no penalty."""
     count, size = correlations.shape
     real = gram.dtype.type
-    values, indices, starts = (
-        np.empty(count * most, real),
-        np.empty(count * most, np.int32),
-        np.zeros(count + 1, np.int32),
-    )
+    values = np.empty(count * most, real)
+    indices = np.empty(count * most, np.int32)
+    starts = np.zeros(count + 1, np.int32)
     G, L = np.empty((most + 1, size), real), np.empty((most + 1, most + 1))
-    x, u, weights, active = (
-        np.empty(most + 1),
-        np.empty(most + 1),
-        np.empty(most + 1, real),
-        np.empty(most + 1, np.int32),
-    )
+    x = np.empty(most + 1)
+    u = np.empty(most + 1)
+    weights = np.empty(most + 1, real)
+    active = np.empty(most + 1, np.int32)
     c, entering, scores = np.empty(size, real), np.empty(size, real), np.empty(size, np.float32)
     for i in range(count):
         given, alpha, t = correlations[i], row_penalties[i], 0

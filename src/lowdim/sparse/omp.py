@@ -19,7 +19,7 @@ def largest(scores: np.ndarray) -> int:
         best = max(best, bits[j])
     for j in range(len(bits)):
         first = min(first, np.int32(j) if bits[j] == best else np.int32(len(bits)))
-    return first if first < len(bits) else 0
+    return int(first) if first < len(bits) else 0
 
 
 @kernel
@@ -65,14 +65,12 @@ def omp(
     recursive: bool,
     eps: float,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """CSR codes of unit signals. `squares` are the atoms' squared lengths: one row, or a row for each signal."""
+    """CSR codes of unit signals. `squares` are the atoms' squared lengths: one row, or one a signal."""
     count, size = correlations.shape
     real = gram.dtype.type
-    values, indices, starts = (
-        np.empty(count * most, real),
-        np.empty(count * most, np.int32),
-        np.zeros(count + 1, np.int32),
-    )
+    values = np.empty(count * most, real)
+    indices = np.empty(count * most, np.int32)
+    starts = np.zeros(count + 1, np.int32)
     U, scores, weights = np.empty((most, size), real), np.empty(size, np.float32), np.empty(most, real)
     left, worth, u = np.empty(size, real), np.empty(size, real), np.empty(size, real)
     dependent = real(100 * eps)

@@ -63,7 +63,8 @@ class _Canvas:
             or (given.ndim == 3 and not 1 <= given.shape[2] <= 4)
         ):
             raise ValueError(
-                f"A picture is a numeric array of (height, width) or (height, width, 1 to 4), not {given.dtype} {given.shape}."
+                "A picture is a numeric array of (height, width) or (height, width, 1 to 4), "
+                f"not {given.dtype} {given.shape}."
             )
         if min(given.shape[:2]) < 2:
             raise ValueError(
@@ -171,7 +172,7 @@ def _learnt(
 
 
 def noise_level(patches: np.ndarray) -> float:
-    """The mean of the patches' smallest variances: as many as have it for their median (Chen, Zhu and Heng 2015)."""
+    """The mean of as many of the smallest variances as have it for median (Chen, Zhu and Heng 2015)."""
     side = int(np.clip(np.sqrt(len(patches) / PATCHES_A_CELL / patches.shape[1]), 2, None))
     rows = patches[..., :side, :side].reshape(len(patches), -1)
     variances = np.linalg.svd(rows - rows.mean(axis=0), compute_uv=False)[: max(1, len(rows) - 1)] ** 2 / max(

@@ -131,7 +131,8 @@ class MatrixTable(_SelfDescribing):
             raise ValueError(f"{source} cannot be read as a {kind} matrix: {error}") from error
         if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
             raise ValueError(
-                f"{source} holds {matrix.dtype} of shape {matrix.shape}; rows by columns of numbers are needed."
+                f"{source} holds {matrix.dtype} of shape {matrix.shape}; "
+                "rows by columns of numbers are needed."
             )
         require_memory(
             100.0 * matrix.shape[1], f"Naming {matrix.shape[1]:,} columns", "Check the file's shape."

@@ -7,11 +7,13 @@ import numpy as np
 from lowdim.core.checks import listing
 
 IDENTIFIER = re.compile(
-    r"(^|[\W_])(?i:id|idx|index|no|nr|key|zip|postcode|code)\.?$|[a-z](ID|Id)$|(?i:\b(sample|row|case|serial) ?_?number)$"
+    r"(^|[\W_])(?i:id|idx|index|no|nr|key|zip|postcode|code)\.?$"
+    r"|[a-z](ID|Id)$|(?i:\b(sample|row|case|serial) ?_?number)$"
 )
 SENTINELS = (-9999, -999, -999.9, -200, -99, -99.9, 999, 9999, 99999, 999.9)
 FAR = 3  # standard deviations beyond every other value
 UNLIKE_UNITS = 30  # this ratio of spreads lets one column drown another
+NEARLY_ALL, SOMEWHAT_WIDER = 0.9, 5  # and with this share of the variance, this ratio is enough
 LONG_RUN = 8  # consecutive whole numbers that are not chance
 
 
@@ -41,7 +43,8 @@ def suspicions(names: list[str], values: np.ndarray) -> list[str]:
     ]
     if identifiers:
         notes.append(
-            f"Used as data, but like a row number or an identifier: {listing(identifiers)}. --drop leaves a column out."
+            f"Used as data, but like a row number or an identifier: {listing(identifiers)}. "
+            "--drop leaves a column out."
         )
     return notes
 
@@ -52,10 +55,8 @@ def unlike_units(names: list[str], spreads: np.ndarray) -> str | None:
     if len(varying) < 2:
         return None
     typical = np.quantile(varying, 0.5, method="lower")
-    if (
-        varying.max() < UNLIKE_UNITS * typical
-        and varying.max() ** 2 < 0.9 * (varying**2).sum()
-        or varying.max() < 5 * typical
-    ):
+    ratio, share = varying.max() / typical, varying.max() ** 2 / (varying**2).sum()
+    if ratio < (UNLIKE_UNITS if share < NEARLY_ALL else SOMEWHAT_WIDER):
         return None
-    return f'"{names[int(np.nanargmax(spreads))]}" spreads {varying.max() / typical:,.0f} times as widely as the typical column, and will dominate.'
+    widest = names[int(np.nanargmax(spreads))]
+    return f'"{widest}" spreads {ratio:,.0f} times as widely as the typical column, and will dominate.'

@@ -60,8 +60,7 @@ def find_layout(head: list[list[str]], header: int | None, numerals: Numerals, s
             and (
                 len(row) < width
                 or count(index, "word") > 0
-                or not count(index, "number")
-                and _filled(row) == 1
+                or (not count(index, "number") and _filled(row) == 1)
             )
         )
 
@@ -146,6 +145,4 @@ def _is_header(
             return not any(np.array_equal(np.diff(row), np.diff(values)) for row in others)
     if not head[top][0].strip() and all(head[index][0].strip() for index in below) and "gap" not in kinds[1:]:
         return 0 not in numeric or ordered(values)  # a blank corner above the row labels
-    if len(values) >= LONG_SERIES and ordered(values) and np.mean([ordered(row) for row in others]) < 0.1:
-        return True
-    return False
+    return len(values) >= LONG_SERIES and ordered(values) and bool(np.mean(list(map(ordered, others))) < 0.1)

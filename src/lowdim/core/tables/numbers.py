@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-MISSING = ("", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null", "\\n", "none", "missing")
-MISSING += ("?", "-", "--", "---", "–", "—", ".", "..", "...", "…", "*", "**", "***", "****")
+_WORDS = ("", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null", "\\n", "none", "missing")
+MISSING = (*_WORDS, "?", "-", "--", "---", "–", "—", ".", "..", "...", "…", "*", "**", "***", "****")
 
 
 def _pattern(decimal: str) -> str:

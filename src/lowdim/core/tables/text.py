@@ -45,7 +45,7 @@ class TextGrid:
         dialect = Detector().detect(sample, delimiters=[separator] if separator else list(",;\t| "))
         if dialect is None and separator is None:
             raise ValueError(f"{source}: the separator between columns is unclear. Name it with --sep.")
-        self.separator = separator or dialect.delimiter or ","
+        self.separator = separator or (dialect and dialect.delimiter) or ","
         if separator is None and self.separator == "\t" and ALIGNED.search(sample):
             self.separator = " "
         self.escape = "\\" if dialect is not None and dialect.escapechar == "\\" else None
@@ -108,7 +108,8 @@ class TextGrid:
                     yield row
             except csv.Error as error:
                 raise ValueError(
-                    f"{self.source}, row {place + 1}: a cell is longer than the limit of {MAX_CELL:,} characters, "
+                    f"{self.source}, row {place + 1}: "
+                    f"a cell is longer than the limit of {MAX_CELL:,} characters, "
                     "or a quotation mark is never closed."
                 ) from error
 
@@ -124,7 +125,7 @@ class TextGrid:
             encoding="utf8" if utf8 else self.encoding,
         )
         parsing = arrow_csv.ParseOptions(
-            self.separator,
+            delimiter=self.separator,
             escape_char=self.escape or False,
             newlines_in_values=True,
             ignore_empty_lines=False,

@@ -22,19 +22,15 @@ class TransposedTable(Table):
             )
         if not table.numeric:
             raise ValueError(f"{table.source} has no numeric columns to transpose.")
-        self.source, self.notes, self.named, self.n_rows = (
-            table.source,
-            list(table.notes),
-            table.named,
-            len(table.numeric),
-        )
+        self.source = table.source
+        self.notes = list(table.notes)
+        self.named = table.named
+        self.n_rows = len(table.numeric)
         pieces, texts = list(table.pieces()), sorted(set(range(len(table.names))) - set(table.numeric))
         matrix = stack([table.numbers(piece, table.numeric) for piece in pieces]).T
         self._matrix = csr_array(matrix) if issparse(matrix) else matrix
-        self._labels, self._dtype = (
-            pa.array([table.names[i] for i in table.numeric]),
-            table.dtype(table.numeric),
-        )
+        self._labels = pa.array([table.names[i] for i in table.numeric])
+        self._dtype = table.dtype(table.numeric)
         names = [f"row{place}" for place in range(1, matrix.shape[1] + 1)]
         if texts:
             names = [

@@ -85,8 +85,10 @@ class TypedTable(Table):
                     continue
                 if len(row) < self._needed or any(map(str.strip, row[self._width :])):
                     raise ValueError(
-                        f"{self.source}, row {place}: there are {len(row)} cells where the table has {self._width} "
-                        f'(the row starts "{row[0][:40]}"). Mend or remove the row, or check --sep and --header.'
+                        f"{self.source}, row {place}: "
+                        f"there are {len(row)} cells where the table has {self._width} "
+                        f'(the row starts "{row[0][:40]}"). Mend or remove the row, '
+                        "or check --sep and --header."
                     )
                 row = (row + [""] * self._width)[: self._width]
             places.append(place)
@@ -125,7 +127,8 @@ class TypedTable(Table):
         if present and 2 * numbers < present:
             if 2 * pc.match_substring_regex(cells, UNITS).true_count > present:
                 self.notes.append(
-                    f"{name} has numbers with a % or currency sign, so it is text. Remove the signs to use it."
+                    f"{name} has numbers with a % or currency sign, so it is text. "
+                    "Remove the signs to use it."
                 )
             elif 5 * numbers > present:
                 self.notes.append(f"{name} mixes numbers with more words, so it is text.")
@@ -162,7 +165,8 @@ class TypedTable(Table):
                 return 1
             if "," in cell or separator == ";":
                 raise ValueError(
-                    f'{self.cell(sample, row, index)}: the mark in "{cell}" could be for decimals or for thousands. '
+                    f"{self.cell(sample, row, index)}: "
+                    f'the mark in "{cell}" could be for decimals or for thousands. '
                     'Say which is the decimal mark with --decimal "." or --decimal ",".'
                 )
         return 1
@@ -213,7 +217,8 @@ class TypedTable(Table):
             if len(strays):
                 word = piece.cells[index][strays[0]].as_py().strip()[:60]
                 raise ValueError(
-                    f'{self.cell(piece, strays[0], index)}: "{word}" is not a number like the rest of its column. '
+                    f"{self.cell(piece, strays[0], index)}: "
+                    f'"{word}" is not a number like the rest of its column. '
                     f'Mend it, use --na "{word}" if it means missing, or --drop the column.'
                 )
         return self.refuse_infinite(values.T, piece, columns)

@@ -82,6 +82,7 @@ def _check_size(path: Path, source: str) -> None:
                         width = max(width, sum((c - 64) * 26**i for i, c in enumerate(reversed(letters))))
                     if height * width > MAX_SHEET_CELLS:
                         raise ValueError(
-                            f"A sheet of {source} spans {height:,} rows by {width:,} columns, past the limit of "
+                            f"A sheet of {source} spans {height:,} rows by {width:,} columns, "
+                            "past the limit of "
                             f"{MAX_SHEET_CELLS:,} cells. Delete stray cells, or save the sheet as CSV."
                         )
