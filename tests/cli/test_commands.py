@@ -229,3 +229,23 @@ def test_help_is_light_and_has_an_example_of_each_command(python):
     )
     assert not any(f" {heavy}\n" in done.stderr for heavy in ("numpy", "numba", "sklearn", "pandas"))
     assert " numba\n" not in python("-X", "importtime", "-m", "lowdim", "reduce", "t.csv").stderr
+
+
+def test_rows_with_no_label_are_placed_but_not_fitted(run):
+    known = np.arange(len(X)) % 4 > 0
+    FRAME.assign(kind=np.where(known, np.array(list("xyz"))[Y], "")).to_csv("t.csv", index=False)
+    said = run("reduce", "t.csv", "-m", "lda", "--label", "kind")
+    close(frame(said).iloc[:, 2:], lowdim.LDA().fit(X[known], Y[known]).transform(X))
+    assert "left out of the fit" in said.err
+
+
+def test_a_page_or_table_does_not_take_the_place_of_another_kind_of_file(run):
+    assert "must end in .html" in run("compare", "t.csv", "-o", "scores.csv", status=1).err
+    run("reduce", "t.csv", "--save", "m.csv")
+    assert "input" in run("transform", "m.csv", "t.csv", "-o", "m.csv", status=1).err
+
+
+def test_long_whole_numbers_keep_their_digits_in_a_workbook(run):
+    FRAME.assign(name=10**17 + np.arange(len(X))).to_parquet("t.parquet")
+    run("reduce", "t.parquet", "--columns", "a,b,c", "-o", "z.xlsx")
+    assert b">100000000000000001</t>" in zipfile.ZipFile("z.xlsx").read("xl/worksheets/sheet1.xml")

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from lowdim.io.pictures import Picture, encoded, read_picture
@@ -42,3 +43,17 @@ def test_refusals_are_one_line(run):
     for name, cause in (("words.png", "not a picture"), ("clear.png", "transparency"), ("huge.png", "limit")):
         (line,) = run("denoise", name, "-o", "out.jpg", status=1).err.splitlines()
         assert cause in line and not Path("out.jpg").exists()
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int16, np.uint32, np.float32, np.float64])
+def test_a_tiff_keeps_its_number_type(run, dtype):
+    tifffile.imwrite("in.tif", (100 * RAMP + np.random.default_rng(0).normal(0, 3, RAMP.shape)).astype(dtype))
+    run("denoise", "in.tif", "-o", "out.tif")
+    found = tifffile.imread("out.tif")
+    assert found.dtype == dtype and (found - 100 * RAMP).std() < 1.5
+
+
+def test_the_mask_is_not_written_over(run):
+    for name in ("in.png", "mask.png"):
+        Image.fromarray(RAMP < 0.3).save(name)
+    assert "input" in run("denoise", "in.png", "--missing", "mask.png", "-o", "mask.png", status=1).err

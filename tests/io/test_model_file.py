@@ -74,3 +74,9 @@ def test_a_failed_save_leaves_the_old_file(tmp_path):
 
 def test_a_loaded_model_goes_on_learning(saved):
     close(lowdim.load(saved).partial_fit(2 * X).transform(X), lowdim.PCA(2).fit(np.r_[X, 2 * X]).transform(X))
+
+
+def test_labels_that_cannot_be_saved_are_named(tmp_path):
+    days = np.datetime64("2020-01-01") + curved()[1]
+    with pytest.raises(ValueError, match="classes holds datetime64"):
+        lowdim.save(lowdim.LDA().fit(X, days), tmp_path / "m")

@@ -47,6 +47,11 @@ FORMS = {
     "spaces": CLEAN.replace(",", " , ").encode(),
     "marks": CLEAN.replace("25,\n", "25,n/a\n").replace("-0", "−0").encode(),
     "totals": f"{CLEAN}Total,9,1235775.5\n".encode(),
+    "total first": CLEAN.replace("mass\n", "mass\nTotal,9,1235775.5\n").encode(),
+    "unlabelled sum": f"{CLEAN},9,1235775.5\n".encode(),
+    "summaries": f"{CLEAN}Mean,2.3,411925\nSD,2.1,712430\n\nSource: us,,\n".encode(),
+    "footer": f"{CLEAN}# end of run\n".encode(),
+    "DOS end": f"{CLEAN}\x1a".encode(),
     "aligned": (
         'name  size  mass\nCrème   1.5  1200\nNA  -0.25\t?\n007  3  1234567.5\n "São Paulo"  4.75   8'
     ).encode(),
@@ -213,7 +218,7 @@ def test_workbooks_are_read_and_limited(tmp_path, monkeypatch):
         with xlsxwriter.Workbook(path) as book:
             book.add_worksheet("Notes").write(0, 0, "See the next sheet")
             sheet = book.add_worksheet()
-            for row, cells in enumerate([WANT.columns, *WANT.fillna("").to_numpy().tolist()]):
+            for row, cells in enumerate([WANT.columns, *WANT.astype(object).fillna("").to_numpy().tolist()]):
                 sheet.write_row(row + 2, 1, cells)
             if far:
                 sheet.write(*far, 1)
@@ -228,3 +233,81 @@ def test_workbooks_are_read_and_limited(tmp_path, monkeypatch):
         archive.writestr("xl/sharedStrings.xml", " " * 2 * 10**6)
     with pytest.raises(ValueError, match="unpacks"):
         read_table(path)
+
+
+def test_cells_such_as_1_234_are_never_silently_thousands(read, tmp_path):
+    with pytest.raises(ValueError, match="--decimal"):
+        read("Version;Gewicht;Menge\n1.2;1,234;3\n1.3;2,345;4\n2.0;3,111;5\n")
+    with pytest.warns(UserWarning, match='"b".*"1.234".*thousands'):
+        assert read("a;b\n0,5;1.234\n1,25;987\n")["b"].tolist() == [1234, 987]
+    with pytest.warns(UserWarning, match='"b".*"1.234".*decimals'):
+        assert read("a\tb\n1\t1.234\n2\t987\n")["b"].tolist() == [1.234, 987]
+    pd.DataFrame({"a": ["0,5", "1,5"], "b": [1.125, 2.125]}).to_excel(tmp_path / "t.xlsx", index=False)
+    assert read_table(tmp_path / "t.xlsx").to_numpy().tolist() == [[0.5, 1.125], [1.5, 2.125]]
+
+
+@pytest.mark.parametrize(
+    "margin",
+    ["Source: ONS,,\n", "Total,9,1235775.5\nNotes: none\n", "The figures for last year are rough,,\n"],
+)
+@pytest.mark.parametrize("held", [100, 10**6])
+def test_margins_are_left_out_aloud_at_any_size(read, monkeypatch, margin, held):
+    monkeypatch.setattr(typed, "BATCH_CELLS", 60)
+    monkeypatch.setattr(typed, "HELD_CELLS", held)
+    with pytest.warns(UserWarning, match="Left out"):
+        frame = read(CLEAN + "x,0,0\n" * 200 + margin)
+    assert len(frame) == 204
+
+
+def test_rows_that_only_look_like_margins_are_kept(read):
+    assert len(read(CLEAN + "New South Wales,,\n")) == len(read(CLEAN + "Max,2,5\n")) == 5
+    with pytest.warns(UserWarning, match="not the sum"):
+        assert len(read(CLEAN + "Total,2,5\n")) == 5
+
+
+def test_a_column_is_judged_on_all_its_length(read, monkeypatch):
+    monkeypatch.setattr(typed, "JUDGED_CELLS", 10)
+    with pytest.raises(ValueError, match='row 2, column "b": "pending"'):
+        read("a,b\n" + "1,pending\n" * 300 + "1,2\n" * 900)
+    monkeypatch.setattr(typed, "BATCH_CELLS", 60)
+    monkeypatch.setattr(typed, "HELD_CELLS", 100)
+    assert read("a,b\n" + "1,\n" * 900 + "1,late\n")["b"].iloc[-1] == "late"
+
+
+@pytest.mark.parametrize("cell", ["12%", "$1,200", "(12.5)", "<0.5", "1.0D+00", "1,23,456", "12 kg"])
+def test_dressed_numbers_are_pointed_out(read, cell):
+    with pytest.warns(UserWarning, match='signs or units.*"b"'):
+        read("a\tb\n" + f"1\t{cell}\n" * 3)
+
+
+def test_spaces_and_backslashes_in_text_stay(read):
+    assert read("at\ta\tb\n" + "2020-01-01  10:00\t1\t2\n" * 3)["at"][0] == "2020-01-01  10:00"
+    frame = read('name,x\n"say \\"hi\\", ok",1\nC:\\data\\run,2\n"b \\"c\\"",3\n')
+    assert frame["name"].tolist()[:2] == ['say "hi", ok', "C:\\data\\run"]
+
+
+def test_packing_faults(read):
+    packed = gzip.compress(CLEAN.encode())
+    same(read(packed, "T.CSV.GZ"), WANT)
+    with pytest.raises(ValueError, match=r"t\.csv\.gz is damaged"):
+        read(packed[:-20], "t.csv.gz")
+
+
+def test_the_parts_of_a_parquet_folder_may_differ_in_type_but_not_in_columns(tmp_path):
+    (tmp_path / "README.md").write_text("About the data")
+    pd.DataFrame({"a": [1], "b": [None]}).to_parquet(tmp_path / "0.parquet")
+    pd.DataFrame({"a": [2.5], "b": [3.5]}).to_parquet(tmp_path / "1.parquet")
+    same(read_table(tmp_path), pd.DataFrame({"a": [1, 2.5], "b": [np.nan, 3.5]}))
+    pd.DataFrame({"a": [2.5], "b": [3.5], "c": [1]}).to_parquet(tmp_path / "2.parquet")
+    with pytest.raises(ValueError, match='lacks the column "c"'):
+        read_table(tmp_path)
+
+
+def test_error_cells_of_a_workbook_are_pointed_out(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["a", 1, 2, 3])
+        sheet.write_column(0, 1, ["b", 1, 2])
+        sheet.write_formula(3, 1, "=1/0", value="#DIV/0!")
+    with pytest.warns(UserWarning, match="B4"):
+        assert np.isnan(read_table(tmp_path / "t.xlsx")["b"][2])

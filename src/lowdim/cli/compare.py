@@ -52,7 +52,7 @@ def compare(
     from lowdim.cli.source import select, source_of
     from lowdim.cli.whole import comparable, origin_of
 
-    check_files(data, None, output)
+    check_files([data], None, page=output)
     chosen = [method_key(name.strip()) for names in methods for name in names.split(",")] if methods else None
     with source_of(arguments) as source:
         selection = select(source.table(), label)

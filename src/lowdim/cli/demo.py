@@ -29,10 +29,10 @@ def demo(
 
     import lowdim
     from lowdim.cli.compare import show
-    from lowdim.io.atomic import check_writable
+    from lowdim.cli.files import check_files
     from lowdim.report.recipes import Origin
 
-    check_writable(output)
+    check_files([], None, page=output)
     say("Comparing the methods on 1,797 handwritten digits of 8 by 8 pixels.")
     X, y = load_digits(return_X_y=True, as_frame=True)
     origin = Origin("1,797 handwritten digits", ("digits.csv", "--label", "digit"), LOADING)

@@ -38,7 +38,7 @@ def denoise(
     from lowdim.io.pictures import Picture, encoded, read_mask, read_picture, write_encoded
     from lowdim.sparse import restoration
 
-    check_files(picture, None, output, atoms)
+    check_files([picture, missing], None, output, atoms)
     if missing is not None and sigma is not None:
         raise ValueError(
             "--missing leaves the other pixels as they are, so --sigma has no use. Denoise in a second run."

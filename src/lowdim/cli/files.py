@@ -1,16 +1,21 @@
 """Checks on a command's files, made before any work."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from lowdim.io.atomic import check_writable
 from lowdim.io.writing import check_output
 
 
-def check_files(source: str | Path, table: Path | None, *others: Path | None) -> None:
-    """Every output can be written, and none would replace the input or another output."""
+def check_files(
+    inputs: Iterable[str | Path | None], table: Path | None, *others: Path | None, page: Path | None = None
+) -> None:
+    """Every output can be written, and none would replace an input or another output."""
     check_output(table)
-    taken = {Path(source).resolve(): "the input"}
-    for path in filter(None, (table, *others)):
+    if page is not None and page.suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"{page} would be a web page, so its name must end in .html.")
+    taken = {Path(source).resolve(): "the input" for source in filter(None, inputs)}
+    for path in filter(None, (table, *others, page)):
         check_writable(path)
         if path.resolve() in taken:
             raise ValueError(

@@ -46,7 +46,7 @@ def default_size(key: str, rows: Rows) -> int | None:
 
 
 def _classes(block: Any) -> np.ndarray:
-    return np.unique(block.y)
+    return np.unique(block.y if block.weight is None else block.y[block.weight > 0])
 
 
 def fitted(model: Any, rows: Rows, scale: bool) -> Any:

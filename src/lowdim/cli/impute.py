@@ -52,7 +52,7 @@ def impute(
     from lowdim.cli.source import select, source_of
     from lowdim.io.writing import check_output, write_table
 
-    check_files(data, output, std)
+    check_files([data], output, std)
     check_output(std)
     model = configured(
         "bayesian-pca" if components is None else "ppca", settings, n_components=components, scale=True
@@ -83,12 +83,13 @@ def _in_place(engine: Any, selection: Any, work: Any, everywhere: bool = False) 
     import pyarrow as pa
     import pyarrow.compute as pc
 
+    from lowdim.core.arrays import dense
     from lowdim.io.writing import Output
 
     table = selection.table
     for piece, result in engine.results(selection, work):
         columns = [table.column(piece, index) for index in range(len(table.names))]
-        observed = table.numbers(piece, selection.used)
+        observed = dense(table.numbers(piece, selection.used))
         for at, index in enumerate(selection.used):
             values, given = pa.array(result[:, at]), columns[index]
             if pa.types.is_string(given.type) and not everywhere:  # typed digits stay as they were
@@ -100,4 +101,5 @@ def _in_place(engine: Any, selection: Any, work: Any, everywhere: bool = False) 
             ):
                 values = given if len(piece.places) == table.n_rows else values
             columns[index] = values
-        yield Output(pa.table(columns, table.names), table.numeric)
+        empty = {i for i in selection.passed if pa.types.is_string(columns[i].type)}  # they keep their marks
+        yield Output(pa.table(columns, table.names), [i for i in table.numeric if i not in empty])

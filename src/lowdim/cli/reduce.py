@@ -68,7 +68,7 @@ def reduce(
     from lowdim.io import model_file
     from lowdim.io.writing import write_table
 
-    check_files(data, output, save, plot)
+    check_files([data], output, save, page=plot)
     model = fitting.configured(key, settings)
     if distances:
         if "metric" not in model.get_params() or scale:

@@ -115,7 +115,12 @@ def select_for(source: Source, names: Any, count: int, *, last: bool = False) ->
     try:
         if names is not None:
             table = source.table() if source.transpose else source.table(numeric=tuple(names))
-            return Selection(table, table.find(list(names)))
+            used = table.find(list(names))
+            for index in set(used) - set(table.numeric):
+                raise ValueError(
+                    f'The model needs "{table.names[index]}" as numbers, so it cannot be dropped.'
+                )
+            return Selection(table, used)
     except ValueError:
         table = source.table()
         if not last and (table.named or len(table.numeric) != count):

@@ -49,7 +49,7 @@ def transform(
     from lowdim.io.model_file import load
     from lowdim.io.writing import write_table
 
-    check_files(data, output)
+    check_files([data, model_path], output)
     model = load(model_path).set_output(transform="default")
     known, coordinates = getattr(model, "feature_names_in_", None), list(model.get_feature_names_out())
     with engine_of(arguments) as engine, source_of(arguments) as source:

@@ -42,7 +42,11 @@ def comparable(selection: Selection) -> Comparable:
         names = telling.astype(str).to_numpy()
     labels = None
     if selection.label is not None:
-        labels = texts[selection.label].replace("", None).rename(table.names[selection.label])
+        labels = (
+            texts[selection.label]
+            .replace(["", *table.given_marks], None)
+            .rename(table.names[selection.label])
+        )
         if (
             numbers := pd.to_numeric(labels, errors="coerce")
         ).nunique() > LISTED_COLUMNS and numbers.count() > 0.9 * labels.count():

@@ -18,6 +18,8 @@ from lowdim.core.tables.options import ReadOptions
 from lowdim.core.tables.table import Piece, Table
 from lowdim.core.threads import spans
 
+LIKE_NO_LABEL = ["NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?"]
+
 
 class TableRows(Rows):
     def __init__(self, table: Table, columns: Sequence[int], label: int | None, y: Any, weight: Any) -> None:
@@ -34,28 +36,35 @@ class TableRows(Rows):
             here = slice(start, start + len(piece.places))
             y, weight = (None if side is None else side[here] for side in (self._y, self._weight))
             block = block_of(self._table, piece, self._columns, self._label)
+            if block.weight is not None:
+                weight = block.weight * (1 if weight is None else weight)
             block = Block(block.X, start, block.y if y is None else y, weight)
             yield from (block[span] for span in spans(len(piece.places), size))
             start = here.stop
 
 
 def block_of(table: Table, piece: Piece, columns: Sequence[int], label: int | None) -> Block:
-    return Block(table.numbers(piece, columns), 0, None if label is None else _labels(table, piece, label))
-
-
-def _labels(table: Table, piece: Piece, index: int) -> np.ndarray:
-    """A column as class labels. None may be missing."""
-    column = table.column(piece, index)
+    """A row with no label has weight 0."""
+    X = table.numbers(piece, columns)
+    if label is None:
+        return Block(X)
+    column = table.column(piece, label)
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
-    absent = pc.fill_null(pc.equal(pc.cast(column, pa.string()), ""), True)
-    if absent.true_count:
-        row = pc.index(absent, True).as_py()
-        raise ValueError(
-            f"{table.cell(piece, row, index)}: the label is missing. Label that row or remove it."
+    texts = pc.cast(column, pa.string())
+    absent = pc.or_(pc.is_null(column, nan_is_null=True), pc.is_in(texts, pa.array(["", *table.given_marks])))
+    if pc.is_in(texts.filter(pc.invert(absent)), pa.array(LIKE_NO_LABEL)).true_count:
+        warn(
+            f'In "{table.names[label]}", a label such as NA is a class. If it means no label, '
+            "give it with --na."
         )
+    weight = None
+    if absent.true_count:
+        warn(f'Rows with no "{table.names[label]}" are left out of the fit, and placed as new rows are.')
+        weight = 1.0 - absent.to_numpy(zero_copy_only=False)
+        column = pc.if_else(absent, pa.scalar("0").cast(column.type), column)
     values = column.to_numpy(zero_copy_only=False)
-    return values if values.dtype.kind in "biuf" else values.astype(str)
+    return Block(X, 0, values if values.dtype.kind in "biuf" else values.astype(str), weight)
 
 
 def rows_of_table(
@@ -72,7 +81,9 @@ def rows_of_table(
     if table.small:
         blocks = list(streamed._blocks(streamed.n_rows))
         y = streamed._y if label is None else np.concatenate([block.y for block in blocks])
-        rows = ArrayRows(stack([block.X for block in blocks]), None, y, streamed._weight)
+        if any(block.weight is not None for block in blocks):
+            weight = np.concatenate([np.ones(b.X.shape[0]) if b.weight is None else b.weight for b in blocks])
+        rows = ArrayRows(stack([block.X for block in blocks]), None, y, weight)
     rows.names = table.feature_names(columns)
     return rows
 

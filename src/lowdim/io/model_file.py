@@ -115,12 +115,15 @@ def _encoded(value: Any, arrays: dict[str, np.ndarray], name: str) -> Any:
         value = np.asarray(to_host(value) if is_tensor(value) else value)
         if value.dtype.kind in "OU":
             return {"labels": [value.dtype.kind, [_encoded(item, arrays, name) for item in value.tolist()]]}
-        if value.dtype.kind in "biuf":
-            # Column-major arrays stay so, since BLAS rounds differently in the two orders.
-            transposed = value.ndim == 2 and value.flags.f_contiguous and not value.flags.c_contiguous
-            key = f"{len(arrays)}.{name}"
-            arrays[key] = np.asarray(value.T if transposed else value, order="C")
-            return {"transposed" if transposed else "array": key}
+        if value.dtype.kind not in "biuf":
+            raise ValueError(
+                f"{name} holds {value.dtype}, and only numbers and text can be saved. Convert it."
+            )
+        # Column-major arrays stay so, since BLAS rounds differently in the two orders.
+        transposed = value.ndim == 2 and value.flags.f_contiguous and not value.flags.c_contiguous
+        key = f"{len(arrays)}.{name}"
+        arrays[key] = np.asarray(value.T if transposed else value, order="C")
+        return {"transposed" if transposed else "array": key}
     raise ValueError(
         f"{name} is a {type(value).__name__}, and a model file holds only data, never code. "
         "Use a built-in or precomputed alternative."

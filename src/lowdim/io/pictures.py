@@ -1,13 +1,14 @@
 """Pictures in and out, with their bit depth, transparency and colour profile.
 
-Pillow reads and writes them, except for 16 bits in several channels, which it would cut to 8:
-pypng and tifffile take those.
+Pillow reads and writes them, except for the types that it would change, such as 16 bits in several
+channels: pypng and tifffile take those.
 """
 
 import io
 import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import png
@@ -56,18 +57,25 @@ def read_picture(path: Path) -> Picture:
         raise ValueError(f"{path} is not a picture, or is damaged.") from error
 
 
+def _suits_pillow(dtype: Any, channels: int) -> bool:
+    return bool(dtype == np.uint8 or (channels == 1 and dtype in (np.uint16, np.float32)))
+
+
 def _deep_tiff(path: Path, too_large: str) -> np.ndarray | None:
     with tifffile.TiffFile(path) as file:
         page = file.pages.first
-        if page.samplesperpixel == 1 or page.bitspersample <= 8 or len(file.pages) > 1:
+        if page.dtype == bool or _suits_pillow(page.dtype, page.samplesperpixel) or len(file.pages) > 1:
             return None
         if page.imagewidth * page.imagelength > MAX_PIXELS:
             raise ValueError(too_large)
-        return np.moveaxis(page.asarray(), page.axes.index("S"), 2)
+        return np.moveaxis(page.asarray(), page.axes.index("S"), 2) if "S" in page.axes else page.asarray()
 
 
 def _pixels(image: Image.Image, path: Path) -> np.ndarray:
-    deep = any(";16" in str(tile.args) for tile in getattr(image, "tile", ())) and len(image.getbands()) > 1
+    several, tiles = len(image.getbands()) > 1, getattr(image, "tile", ())
+    if several and any(tile.codec_name.startswith("ppm") and tile.args[-1] > 255 for tile in tiles):
+        raise ValueError(f"{path} has 16 bits in colour, which is read only from PNG and TIFF. Convert it.")
+    deep = any(";16" in str(tile.args) for tile in tiles) and (several or "transparency" in image.info)
     if deep and image.format == "PNG":
         width, height, rows, about = png.Reader(bytes=path.read_bytes()).asDirect()
         return np.vstack(list(rows)).astype(np.uint16).reshape(height, width, about["planes"])
@@ -101,13 +109,13 @@ def encoded(picture: Picture, path: Path) -> bytes:
             f"{path} cannot hold this picture's bit depth or transparency. Write a .tif, "
             "or a .png up to 16 bits."
         )
-    if pixels.dtype == np.uint8 or channels == 1:
+    if _suits_pillow(pixels.dtype, channels):
         Image.fromarray(pixels).save(file, kind, icc_profile=picture.profile, **SAVING.get(kind, {}))
     elif kind == "PNG":
         writer = png.Writer(*pixels.shape[1::-1], greyscale=channels < 3, alpha=channels != 3, bitdepth=16)
         writer.write(file, pixels.reshape(len(pixels), -1))
     else:
-        extra = ["unassalpha"] * (channels != 3)
+        extra = ["unassalpha"] * (channels in (2, 4))
         tifffile.imwrite(
             file, pixels, photometric="rgb" if channels >= 3 else "minisblack", extrasamples=extra
         )

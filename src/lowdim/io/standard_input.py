@@ -8,6 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+# A pipe has no name to tell its format by.
+SIGNATURES = {b"\x1f\x8b": ".gz", b"PK\x03\x04": ".xlsx", b"PAR1\x15": ".parquet", b"\x93NUMPY": ".npy"}
+
 
 @contextmanager
 def located(path: str | os.PathLike[str]) -> Iterator[tuple[Path, str]]:
@@ -23,4 +26,7 @@ def located(path: str | os.PathLike[str]) -> Iterator[tuple[Path, str]]:
             open(sys.stdin.fileno() if piped else path, "rb", closefd=not piped) as stream,
         ):
             shutil.copyfileobj(stream, file)
-        yield copy, "standard input" if piped else str(path)
+        with copy.open("rb") as file:
+            start = file.read(8)
+        kind = next((kind for signature, kind in SIGNATURES.items() if start.startswith(signature)), ".txt")
+        yield copy.rename(copy.with_suffix(kind)), "standard input" if piped else str(path)

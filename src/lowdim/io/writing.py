@@ -20,6 +20,7 @@ from lowdim.core.tables.formats import kind_of
 from lowdim.io.atomic import check_writable, replacing
 
 SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL = 1_048_576, 16_384, 32_767  # what Excel can hold
+SHEET_DIGITS = 10**15  # a whole number from here on would lose digits, so it is written as text
 FORMULA = r"^\s*[-+=@]|^[\t\r]"  # how a spreadsheet knows a formula
 HARMLESS = r"^[-+. ]*$|^[-+]([0-9][0-9.,]*|[.,][0-9]+)([eE][-+]?[0-9]+)?%?$"  # bare signs, and numbers
 
@@ -152,6 +153,8 @@ def _xlsx(parts: Iterator[Output], file: Any) -> None:
             ]
             for row in chain([] if done else [table.column_names], zip(*columns, strict=True)):
                 for position, cell in enumerate(row):
+                    if isinstance(cell, int) and abs(cell) >= SHEET_DIGITS:
+                        cell = str(cell)
                     if isinstance(cell, str) and len(cell) > SHEET_CELL:
                         raise ValueError(
                             f"Row {done + 1} has a text longer than a sheet's {SHEET_CELL:,} characters. "

@@ -14,14 +14,16 @@ import pyarrow.parquet as pq
 import scipy.io
 from scipy.sparse import csr_array, issparse, load_npz
 
-from lowdim.core.arrays import dense, dtype_of
-from lowdim.core.checks import require_memory
+from lowdim.core.arrays import cast, dense, dtype_of
+from lowdim.core.checks import listing, require_memory
 from lowdim.core.rows import RESIDENT_BYTES
 from lowdim.core.tables.numbers import Numerals
 from lowdim.core.tables.options import MAX_COLUMNS, ReadOptions
 from lowdim.core.tables.table import PIECE_CELLS, Piece, Table, distinct_names
 from lowdim.core.threads import spans
 
+PARQUET_KINDS = (".parquet", ".pq")
+NOT_DATA = [".", "_", "README", "readme", "LICENSE"]  # how other files in a Parquet folder begin
 READ_BUFFER = 2**18  # bytes for each Parquet column, so that a huge row group is not read whole
 
 
@@ -42,17 +44,23 @@ class ParquetTable(_SelfDescribing):
     def __init__(self, path: Path, source: str, options: ReadOptions) -> None:
         self.source = source
         try:
-            dataset = ds.dataset(path, format="parquet", partitioning="hive")
+            dataset = ds.dataset(path, format="parquet", partitioning="hive", ignore_prefixes=NOT_DATA)
             parts = sorted(dataset.get_fragments(), key=lambda part: _natural(part.path))
+            schemas = [dataset.schema, *(part.physical_schema for part in parts)]
+            self._schema = (
+                pa.unify_schemas(schemas, promote_options="permissive") if parts[1:] else dataset.schema
+            )
             self._files = [
                 (str(Path(p.path).resolve()), ds.get_partition_keys(p.partition_expression)) for p in parts
             ]
             self._groups = [[group.num_rows for group in part.row_groups] for part in parts]
+        except pa.ArrowTypeError as error:
+            raise ValueError(f"The files of {source} disagree about a column ({error}).") from error
         except pa.ArrowInvalid as error:
             raise ValueError(
                 f"{source} is not Parquet, or is damaged ({str(error).splitlines()[0]})."
             ) from error
-        self._schema, self.n_rows = dataset.schema, sum(map(sum, self._groups))
+        self.n_rows = sum(map(sum, self._groups))
         if len(self._schema) > MAX_COLUMNS:
             raise ValueError(
                 f"{source} has {len(self._schema):,} columns, past the limit of {MAX_COLUMNS:,}."
@@ -78,13 +86,17 @@ class ParquetTable(_SelfDescribing):
         with pq.ParquetFile(path, buffer_size=READ_BUFFER, pre_buffer=False) as reader:
             names = reader.schema_arrow.names
             if absent := [name for name in self._schema.names if name not in names and name not in keys]:
-                raise ValueError(f'{path} lacks the column "{absent[0]}", which the first file has.')
+                raise ValueError(f'{path} lacks the column "{absent[0]}", which another file has.')
             for batch in reader.iter_batches(size, groups, use_threads=False):
                 columns = dict(zip(names, batch.columns, strict=True))
                 columns |= {name: pa.repeat(value, len(batch)) for name, value in keys.items()}
                 cells = (
                     batch.columns if names == self._schema.names else [columns[n] for n in self._schema.names]
                 )
+                if not batch.schema.equals(self._schema):
+                    cells = [
+                        c.cast(kind, safe=False) for c, kind in zip(cells, self._schema.types, strict=True)
+                    ]
                 yield Piece(np.arange(done, done := done + len(batch)) + 1, cells)
 
     def pieces(self) -> Iterator[Piece]:
@@ -161,10 +173,11 @@ class MatrixTable(_SelfDescribing):
     def numbers(self, piece: Piece, columns: Sequence[int]) -> Any:
         whole = len(columns) == len(self.names) and list(columns) == self.numeric
         values = piece.cells if whole else piece.cells[:, list(columns)]
-        return values if issparse(values) else self._numerals.without_sentinels(values)
+        return values if issparse(values) else self._numerals.without_sentinels(cast(values, self._dtype))
 
     def column(self, piece: Piece, index: int) -> pa.Array:
-        return pa.array(dense(piece.cells[:, [index]])[:, 0], from_pandas=True)
+        cells = dense(piece.cells[:, [index]])[:, 0]
+        return pa.array(cells.astype(cells.dtype.newbyteorder("=")), from_pandas=True)
 
 
 def _natural(name: str) -> list[Any]:
@@ -174,6 +187,14 @@ def _natural(name: str) -> list[Any]:
 def _read_npz(path: Path) -> Any:
     with zipfile.ZipFile(path) as archive:
         require_memory(2.0 * sum(member.file_size for member in archive.infolist()), "Unpacking it", "")
+        arrays = [name.removesuffix(".npy") for name in archive.namelist()]
+    if "format" not in arrays:
+        if len(arrays) != 1:
+            raise ValueError(
+                f"it holds {len(arrays)} arrays ({listing(arrays)}). Save the one to use as .npy."
+            )
+        with np.load(path) as dense_arrays:
+            return dense_arrays[arrays[0]]
     matrix = load_npz(path)
     require_memory(8.0 * matrix.shape[0], f"A matrix of {matrix.shape[0]:,} rows", "")
     if matrix.format in ("csr", "csc"):

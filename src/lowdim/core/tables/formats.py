@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from lowdim.core.tables.binary import MATRIX_KINDS, MatrixTable, ParquetTable
+from lowdim.core.tables.binary import MATRIX_KINDS, PARQUET_KINDS, MatrixTable, ParquetTable
 from lowdim.core.tables.options import ReadOptions
 from lowdim.core.tables.table import Table
 from lowdim.core.tables.text import TextGrid
@@ -21,8 +21,14 @@ def open_table(
     """`source` is what messages call the file. Any unknown ending is read as text."""
     path, options, source = Path(path), options or ReadOptions(), source or str(path)
     path.stat()
+    table = _opened(path, source, options)
+    table.given_marks = options.na
+    return table
+
+
+def _opened(path: Path, source: str, options: ReadOptions) -> Table:
     kind = kind_of(path)
-    if path.is_dir() or kind in (".parquet", ".pq"):
+    if path.is_dir() or kind in PARQUET_KINDS:
         return ParquetTable(path, source, options)
     if kind in MATRIX_KINDS:
         return MatrixTable(path, source, options, kind)

@@ -7,14 +7,23 @@ import numpy as np
 from lowdim.core.checks import listing
 
 IDENTIFIER = re.compile(
-    r"(^|[\W_])(?i:id|idx|index|no|nr|key|zip|postcode|code)\.?$"
-    r"|[a-z](ID|Id)$|(?i:\b(sample|row|case|serial) ?_?number)$"
+    r"(^|[\W_])(?i:id|idx|index|no|nr|key|zip|postcode|code|date)\.?$"
+    r"|[a-z](ID|Id)$|(?i:^(patient|subject|participant|respondent|customer|sample)$"
+    r"|^date\b|\b(sample|row|case|serial) ?_?number)$"
 )
 SENTINELS = (-9999, -999, -999.9, -200, -99, -99.9, 999, 9999, 99999, 999.9)
 FAR = 3  # standard deviations beyond every other value
 UNLIKE_UNITS = 30  # this ratio of spreads lets one column drown another
 NEARLY_ALL, SOMEWHAT_WIDER = 0.9, 5  # and with this share of the variance, this ratio is enough
 LONG_RUN = 8  # consecutive whole numbers that are not chance
+
+
+def _are_dates(column: np.ndarray) -> bool:
+    """Such as 20190106."""
+    year, month, day = column // 10_000, column // 100 % 100, column % 100
+    return len(column) > 1 and bool(
+        ((abs(year - 2000) < 100) & (abs(month - 6.5) < 6) & (abs(day - 16) < 16)).all()
+    )
 
 
 def suspicions(names: list[str], values: np.ndarray) -> list[str]:
@@ -28,6 +37,7 @@ def suspicions(names: list[str], values: np.ndarray) -> list[str]:
         counts = len(column) >= LONG_RUN and (np.diff(column) == 1).mean() > 0.9
         if (
             counts
+            or _are_dates(column[~np.isnan(column)])
             or IDENTIFIER.search(names[index])
             or (distinct and column.min() > max(1e5, 10 * np.ptp(column)))
         ):
@@ -43,7 +53,7 @@ def suspicions(names: list[str], values: np.ndarray) -> list[str]:
     ]
     if identifiers:
         notes.append(
-            f"Used as data, but like a row number or an identifier: {listing(identifiers)}. "
+            f"Used as data, but like a row number, a date or an identifier: {listing(identifiers)}. "
             "--drop leaves a column out."
         )
     return notes

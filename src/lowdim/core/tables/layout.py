@@ -96,6 +96,10 @@ def find_layout(head: list[list[str]], header: int | None, numerals: Numerals, s
     first = (leading[-1] if leading else top) + 1
     if leading:
         notes.append(f"Skipped notes under the header, down to row {first}.")
+    if header is None and count(top, "number") > count(top, "word") > 0:
+        notes.append(
+            f"Row {top + 1} has numbers, but was taken for the header; --header 0 says there is none."
+        )
     names = [cell.strip() for cell in head[top]]
     if len(names) == width - 1 and any(head[index][width - 1 :] not in ([], [""]) for index in body):
         names = ["", *names]  # R leaves out the cell above its row names

@@ -32,6 +32,7 @@ class Table(ABC):
     named = True  # whether the names come from the file
     small = True  # whether it is fit to be held in memory
     n_rows: int | None = None
+    given_marks: tuple[str, ...] = ()  # what the person said means missing, which holds for labels too
 
     @abstractmethod
     def pieces(self) -> Iterator[Piece]: ...
@@ -74,7 +75,8 @@ class Table(ABC):
 
 
 def _loosely(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    """A leading apostrophe is what keeps a name such as -log10p from running in a spreadsheet."""
+    return " ".join(unicodedata.normalize("NFKC", name).removeprefix("'").casefold().split())
 
 
 def find_columns(names: Sequence[str], wanted: Sequence[str], source: str) -> list[int]:

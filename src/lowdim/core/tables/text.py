@@ -22,7 +22,8 @@ ENCODINGS += [f"cp{page}" for page in range(1250, 1258)]
 ENCODING_BYTES = 4_000_000  # looked at to find the encoding
 DIALECT_LINES, DIALECT_CHARACTERS = 60, 30_000  # looked at to find the separator
 SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " ", "comma": ",", "semicolon": ";"}
-ALIGNED = re.compile(r"\d\.? {2,}[-\d]")  # numbers lined up with runs of spaces
+ALIGNED = re.compile(r"\d\.? {2,}-?[\d.]+ {2,}[-\d].*")  # a line of numbers lined up with runs of spaces
+DOS_END = "\x1a"
 ARROW_BLOCK = 2**22  # bytes
 
 
@@ -46,14 +47,14 @@ class TextGrid:
         if dialect is None and separator is None:
             raise ValueError(f"{source}: the separator between columns is unclear. Name it with --sep.")
         self.separator = separator or (dialect and dialect.delimiter) or ","
-        if separator is None and self.separator == "\t" and ALIGNED.search(sample):
+        if separator is None and self.separator == "\t" and 2 * len(ALIGNED.findall(sample)) > len(head):
             self.separator = " "
-        self.escape = "\\" if dialect is not None and dialect.escapechar == "\\" else None
-        self.plain = self.separator != " " and f'{self.separator} "' not in sample
+        self.escaped = dialect is not None and dialect.escapechar == "\\"
+        self.plain = not self.escaped and self.separator != " " and f'{self.separator} "' not in sample
 
     def _encoding(self, notes: list[str]) -> str:
-        with pa.input_stream(self.path) as stream:
-            head = stream.read(ENCODING_BYTES)
+        with self._bytes() as stream:
+            head = stream.read(ENCODING_BYTES).removesuffix(DOS_END.encode())
         found = chardet.detect(head, max_bytes=ENCODING_BYTES, include_encodings=ENCODINGS)["encoding"]
         if found is None:
             raise ValueError(
@@ -62,8 +63,18 @@ class TextGrid:
         if found == "ascii":
             return "utf-8"  # which the rest of a long file may need
         if not found.lower().startswith("utf"):
-            notes.append(f"Read as {found}; if accents look wrong, give --encoding.")
+            notes.append(
+                f"Read as {found}. If accents look wrong, give --encoding (Western Europe has cp1252)."
+            )
         return found
+
+    @contextmanager
+    def _bytes(self) -> Iterator[Any]:
+        with pa.input_stream(self.path, "gzip" if self.path.suffix.lower() == ".gz" else "detect") as stream:
+            try:
+                yield stream
+            except OSError as error:
+                raise ValueError(f"{self.source} is damaged or cut short ({error}).") from error
 
     @contextmanager
     def _lines(self) -> Iterator[Iterator[str]]:
@@ -73,14 +84,20 @@ class TextGrid:
                     raise ValueError(
                         f"{self.source} has a line longer than the limit of {MAX_LINE:,} characters."
                     )
-                yield line.replace("\0", "").removeprefix("\ufeff")
+                yield line.replace("\0", "").removeprefix("\ufeff").removesuffix(DOS_END)
 
         try:
-            with io.TextIOWrapper(pa.input_stream(self.path), self.encoding, newline="") as text:
+            with self._bytes() as stream, io.TextIOWrapper(stream, self.encoding, newline="") as text:
                 yield lines(text)
+        except UnicodeDecodeError as error:
+            near = error.object[max(0, error.start - 20) : error.end + 10].decode(self.encoding, "replace")
+            raise ValueError(
+                f"{self.source} is not all {self.encoding} text: see {near!r}. "
+                "Name its encoding with --encoding; cp1252 is the usual one on Windows."
+            ) from error
         except UnicodeError as error:
             raise ValueError(
-                f"{self.source} is not all {self.encoding} text. Name its encoding with --encoding."
+                f"{self.source} is not {self.encoding} text ({error}). Check --encoding."
             ) from error
 
     def rows(self) -> Iterator[list[str]]:
@@ -89,15 +106,15 @@ class TextGrid:
         with self._lines() as lines:
             if self.separator == " ":
                 lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+            if self.escaped:  # only before a quotation mark; elsewhere a backslash is itself
+                lines = (line.replace('\\"', '""') for line in lines)
             ended: list[bool] = []
 
             def watched() -> Iterator[str]:
                 yield from lines
                 ended.append(True)
 
-            reader = csv.reader(
-                watched(), delimiter=self.separator, escapechar=self.escape, skipinitialspace=True
-            )
+            reader = csv.reader(watched(), delimiter=self.separator, skipinitialspace=True)
             place = 0
             try:
                 for place, row in enumerate(reader, 1):
@@ -126,13 +143,12 @@ class TextGrid:
         )
         parsing = arrow_csv.ParseOptions(
             delimiter=self.separator,
-            escape_char=self.escape or False,
             newlines_in_values=True,
             ignore_empty_lines=False,
         )
         converting = arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
         try:
-            with arrow_csv.open_csv(pa.input_stream(self.path), reading, parsing, converting) as reader:
+            with self._bytes() as stream, arrow_csv.open_csv(stream, reading, parsing, converting) as reader:
                 for batch in reader:
                     yield batch.columns
         except (pa.ArrowInvalid, UnicodeError):

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array, issparse
 
 from lowdim.core.arrays import dense, stack
 from lowdim.core.checks import listing
+from lowdim.core.tables.hints import IDENTIFIER
 from lowdim.core.tables.table import Piece, Table, distinct_names
 
 
@@ -36,6 +37,10 @@ class TransposedTable(Table):
             names = [
                 name or "" for p in pieces for name in table.column(p, texts[0]).cast(pa.string()).to_pylist()
             ]
+        if IDENTIFIER.search(first := table.names[table.numeric[0]]):
+            self.notes.append(
+                f'"{first}" is named like an identifier, but becomes a sample; --drop makes it the names.'
+            )
         if texts[1:]:
             self.notes.append(
                 f"Transposing leaves out the text columns {listing([table.names[i] for i in texts[1:]])}."

@@ -8,16 +8,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lowdim.core.checks import listing, warn
+from lowdim.core.tables.columns import Tally, blank, doubtful_mark, first_like, joined, tallies, why_text
 from lowdim.core.tables.layout import PREAMBLE_ROWS, find_layout
-from lowdim.core.tables.numbers import Census, Numerals
+from lowdim.core.tables.margins import END_ROWS, SUM_WORDS, is_note, summarises, summary_word
+from lowdim.core.tables.numbers import Numerals
 from lowdim.core.tables.options import ReadOptions
 from lowdim.core.tables.table import PIECE_CELLS, Piece, Table, distinct_names, find_columns
 
 HELD_CELLS = 2 * PIECE_CELLS  # a table up to this size is read once and judged whole
-JUDGED_CELLS = 2**18  # of those, the cells that decide which columns are numbers
+JUDGED_CELLS = 2**18  # of those, the cells, evenly spaced, that decide which columns are numbers
 BATCH_CELLS = 2**18
-TOTAL_WORDS = ("total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal", "all")
-UNITS = r"^\s*(?:[$€£¥]\s?-?[0-9][0-9.,]*|-?[0-9][0-9.,]*\s?[%$€£¥])\s*$"
 
 
 class TypedTable(Table):
@@ -31,28 +32,36 @@ class TypedTable(Table):
         self._needed = max((position for position, name in enumerate(given, 1) if name), default=layout.width)
         notes += layout.notes
 
-        self.names, self._kept = distinct_names(given), list(range(layout.width))
         self._held: Piece | None = None
+        self._opened, self._told = False, set[str]()
         sample = self._sample()
-        blank = np.array([_blank(column) for column in sample.cells])
-        self._kept = [
-            index for index, name in enumerate(given) if name or not blank[index].all() or not self.small
-        ]
-        given = [given[index] for index in self._kept]
+        blanks = blank(sample.cells)
+        kept = np.flatnonzero(np.array(list(map(bool, given))) | ~blanks.all(axis=1) | (not self.small))
+        given, blanks = [given[index] for index in kept], blanks[kept]
         self.names = distinct_names(given, notes)
-        sample = Piece(sample.places, [sample.cells[index] for index in self._kept])
+        sample = Piece(sample.places, [sample.cells[index] for index in kept])
         self._decimals = self._classify(sample, given, options)
         self.numeric = sorted(self._decimals)
         # A row of bare separators is an observation only where nothing else could identify one.
-        gaps = options.keep_empty_rows or bool(blank[self._kept][:, ~blank.all(axis=0)].any())
+        gaps = options.keep_empty_rows or bool(blanks[:, ~blanks.all(axis=0)].any())
         self._keep_empty = len(self.numeric) == len(self.names) and gaps
         if self.small:
-            self._held = self._without_totals(self._without_empty(sample, at_end=True))
+            self._held = self._without_summaries(self._without_empty(sample, at_end=True))
             self.n_rows = len(self._held.places)
+        self._opened = True
+
+    def _tell(self, kind: str, note: str) -> None:
+        """Once for each kind. What turns up deep in a large file comes too late for the notes."""
+        if kind not in self._told:
+            self._told.add(kind)
+            if self._opened:
+                warn(f"{self.source}: {note}")
+            else:
+                self.notes.append(note)
 
     def _sample(self) -> Piece:
         parts, cells = [], 0
-        for piece in self._read():
+        for piece in self._observations():
             parts.append(piece)
             if (cells := cells + len(piece.places) * self._width) > HELD_CELLS:
                 self.small = False
@@ -60,6 +69,26 @@ class TypedTable(Table):
         if not parts:
             raise ValueError(f"{self.source} has a header and no rows of data.")
         return _joined(parts)
+
+    def _observations(self) -> Iterator[Piece]:
+        """The rows, less those that hold only a note in their first cell."""
+        for piece, last in _with_last(self._read()):
+            rows = np.arange(len(piece.places)) if self._width > 1 else np.zeros(0, int)
+            for _, cells in joined(piece.cells[1:]):
+                rows = rows[blank([cells]).reshape(-1, len(piece.places))[:, rows].all(axis=0)]
+                if not len(rows):
+                    break
+            closing = rows == np.arange(len(piece.places) - len(rows), len(piece.places))
+            kept = np.ones(len(piece.places), bool)
+            for row, text, alone in zip(rows, piece.cells[0].take(rows).to_pylist(), closing, strict=True):
+                kept[row] = not self._is_note(text, piece.places[row], alone and last)
+            if kept.any():
+                yield _chosen(piece, kept)
+
+    def _is_note(self, text: str, place: int, alone: bool) -> bool:
+        if found := is_note(text, alone=alone):
+            self._tell("note", f'Left out rows that hold only a note, such as row {place}: "{text[:40]}".')
+        return found
 
     def _read(self) -> Iterator[Piece]:
         """Every row of data. Arrow's parser takes over after the first batch, for as long as it can."""
@@ -80,8 +109,18 @@ class TypedTable(Table):
     def _from_rows(self, rows: list[list[str]], done: int) -> Iterator[Piece]:
         places, even = [], []
         for place, row in enumerate(rows, done + 1):
+            if (
+                self._grid.separator == " "
+                and row
+                and row[0].startswith("#")
+                and self._is_note(" ".join(row), place, False)
+            ):
+                continue
             if len(row) != self._width:
                 if not any(map(str.strip, row)):
+                    continue
+                wordy = all(self._numerals.kind(cell) != "number" for cell in row[1:])
+                if self._is_note(" ".join(row), place, wordy):
                     continue
                 if len(row) < self._needed or any(map(str.strip, row[self._width :])):
                     raise ValueError(
@@ -101,82 +140,86 @@ class TypedTable(Table):
     def _classify(self, sample: Piece, given: list[str], options: ReadOptions) -> dict[int, str]:
         """The numeric columns, each with its decimal mark."""
         forced = set(find_columns(self.names, options.numeric, self.source))
-        as_typed = set(find_columns(self.names, options.text, self.source))
-        judged = max(200, JUDGED_CELLS // len(given))
-        found: dict[int, Census] = {}
-        for index, whole in enumerate(sample.cells):
-            if index in as_typed or (forced and index not in forced):
-                continue
-            census = self._numerals.census(cells := whole[:judged])
-            if len(whole) > judged and (census.point == census.comma).all() and _undecided(whole):
-                census = self._numerals.census(cells := whole)
-            if index in forced or self._holds_numbers(index, cells, census, given[index]):
-                found[index] = census
-        if options.decimal:
-            return dict.fromkeys(found, options.decimal)
-        votes = {
-            index: int((c.point & ~c.comma).sum()) - int((c.comma & ~c.point).sum())
-            for index, c in found.items()
-        }
-        overall = sum(votes.values()) or self._usual_mark(sample, list(found))
-        return {index: "." if (vote or overall) > 0 else "," for index, vote in votes.items()}
-
-    def _holds_numbers(self, index: int, cells: pa.Array, census: Census, given: str) -> bool:
-        numbers, present = int((census.point | census.comma).sum()), int((~census.missing).sum())
-        name = f'"{self.names[index]}"'
-        if present and 2 * numbers < present:
-            if 2 * pc.match_substring_regex(cells, UNITS).true_count > present:
-                self.notes.append(
-                    f"{name} has numbers with a % or currency sign, so it is text. "
-                    "Remove the signs to use it."
-                )
-            elif 5 * numbers > present:
-                self.notes.append(f"{name} mixes numbers with more words, so it is text.")
-            return False
-        if not present or not self.named or numbers < present:
-            return True
-        written = cells.filter(pa.array(~census.missing))
-        if not pc.all(pc.match_substring_regex(written, r"^\s*[0-9]+\s*$")).as_py():
-            return True
-        if index == 0 and not given and len(pc.unique(written)) == len(cells):
-            self.notes.append("The first column has no name and numbers the rows, so it is kept as a label.")
-            return False
-        if pc.match_substring_regex(written, r"^\s*0[0-9]").true_count:
-            self.notes.append(
-                f"{name} has leading zeros, so it is kept as a label; --columns can name it as data."
+        asked = sorted(
+            (forced or set(range(len(given)))) - set(find_columns(self.names, options.text, self.source))
+        )
+        found: dict[int, Tally] = {}
+        reasons: dict[str, list[str]] = {}
+        self._empty = set()
+        for index, tally in self._tallies(sample, asked).items():
+            corner = index == 0 and not given[0]
+            why = (
+                None
+                if index in forced
+                else why_text(tally, sample.cells[index], named=self.named, corner=corner)
             )
-            return False
-        return True
+            if why is None:
+                found[index] = tally
+            elif why:
+                reasons.setdefault(why, []).append(f'"{self.names[index]}"')
+            if not tally.present:
+                self._empty.add(index)
+        self.notes += [why.format(listing(names)) for why, names in reasons.items()]
+        overall = sum(tally.vote for tally in found.values())
+        return {
+            index: options.decimal or self._mark(sample, index, tally, overall)
+            for index, tally in found.items()
+        }
 
-    def _usual_mark(self, sample: Piece, columns: list[int]) -> int:
-        """1 for a decimal point, where no cell shows which mark is meant; refuses if that is a guess."""
-        for index in columns:
-            cells = sample.cells[index]
-            row = pc.index(
-                pc.match_substring_regex(cells, r"^\s*[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}\s*$"), True
-            ).as_py()
-            if row < 0:
-                continue
-            cell, separator = cells[row].as_py().strip(), self._grid.separator
-            if separator == "," and "," in cell:
-                self.notes.append(
-                    f'Commas in numbers such as "{cell}" were read as thousands marks; see --decimal.'
-                )
-                return 1
-            if "," in cell or separator == ";":
-                raise ValueError(
-                    f"{self.cell(sample, row, index)}: "
-                    f'the mark in "{cell}" could be for decimals or for thousands. '
-                    'Say which is the decimal mark with --decimal "." or --decimal ",".'
-                )
-        return 1
+    def _tallies(self, sample: Piece, asked: list[int]) -> dict[int, Tally]:
+        """From some of the rows; from all the sample where those show no decimal mark; and from the rest of
+        the file for a column that is empty so far.
+        """
+
+        def of(columns: list[int], cells: Any) -> dict[int, Tally]:
+            return dict(
+                zip(columns, tallies([cells(index) for index in columns], self._numerals), strict=True)
+            )
+
+        some = np.arange(
+            0, len(sample.places), max(1, len(sample.places) // max(200, JUDGED_CELLS // self._width))
+        )
+        if len(some) == len(sample.places):
+            found = of(asked, sample.cells.__getitem__)
+        else:
+            found = of(asked, lambda index: sample.cells[index].take(some))
+            unsure = [
+                i for i, tally in found.items() if not tally.vote and 2 * tally.numbers >= tally.present
+            ]
+            plain = {i for i in unsure if pc.all(pc.ascii_is_decimal(sample.cells[i])).as_py()}
+            found |= of([index for index in unsure if index not in plain], sample.cells.__getitem__)
+        pieces = iter(()) if self.small else self._observations()
+        while (empty := [i for i in asked if not found[i].present]) and (piece := next(pieces, None)):
+            found |= of(empty, piece.cells.__getitem__)
+        return found
+
+    def _mark(self, sample: Piece, index: int, tally: Tally, overall: int) -> str:
+        row, cell = (
+            (-1, "") if tally.vote or not tally.doubtful else first_like(sample.cells[index], "doubtful")
+        )
+        if row < 0:
+            return (
+                "." if (tally.vote or overall) >= 0 or (not tally.vote and not self._grid.separator) else ","
+            )
+        mark, worth_saying = doubtful_mark(cell, tally, overall, self._grid.separator)
+        if mark is None:
+            raise ValueError(
+                f"{self.cell(sample, row, index)}: "
+                f'the mark in "{cell}" could be for decimals or for thousands. '
+                'Say which is the decimal mark with --decimal "." or --decimal ",".'
+            )
+        if worth_saying:
+            kind = "decimals" if mark in cell else "thousands"
+            self._tell(
+                kind,
+                f'In "{self.names[index]}", the mark in "{cell}" was read as one for {kind}; see --decimal.',
+            )
+        return mark
 
     def _without_empty(self, piece: Piece, at_end: bool) -> Piece:
-        empty = _blank(piece.cells[0])
-        for column in piece.cells[1:]:
-            if not empty.any():
-                return piece
-            empty = empty & _blank(column)
+        if not blank(piece.cells[:1]).any():
+            return piece
+        empty = np.logical_and.reduce(blank(piece.cells))
         if self._keep_empty:
             empty = np.logical_and.accumulate(empty[::-1])[::-1] & at_end
         if at_end and empty.all():
@@ -185,58 +228,79 @@ class TypedTable(Table):
             self.notes.append(f"Left out {empty.sum()} row(s) of bare separators.")
         return _chosen(piece, ~empty)
 
-    def _without_totals(self, piece: Piece) -> Piece:
-        last = [column[-1].as_py().strip().rstrip(":").lower() for column in piece.cells]
-        if len(piece.places) < 3 or not set(last) & set(TOTAL_WORDS):
+    def _word(self, piece: Piece, row: int) -> str | None:
+        texts = [cells for index, cells in enumerate(piece.cells) if index not in self._decimals]
+        return summary_word([cells[row].as_py() for cells in texts or piece.cells[:1]])
+
+    def _without_summaries(self, piece: Piece) -> Piece:
+        """Less the rows at either end that are called a total, a mean or the like, and are."""
+        count = len(piece.places)
+        words = {row: self._word(piece, row) for row in {0, *range(max(0, count - END_ROWS), count)}}
+        words = {row: word for row, word in words.items() if word or (word == "" and row == count - 1)}
+        if not words or not self.numeric:
             return piece
-        columns = [
-            self._numerals.values(piece.cells[index], self._decimals[index])[0] for index in self.numeric
-        ]
-        adds_up = [np.isclose(np.nansum(c[:-1]), c[-1], rtol=1e-3) for c in columns if not np.isnan(c[-1])]
-        if not adds_up or np.mean(adds_up) < 0.5:
-            self.notes.append(
-                f"Row {piece.places[-1]} is labelled like a total but is not the sum, so it is used as data."
-            )
-            return piece
-        self.notes.append(f"Left out row {piece.places[-1]}, which holds the totals.")
-        return _chosen(piece, piece.places < piece.places[-1])
+        values, kept = self._values(piece, self.numeric)[0], np.ones(count, bool)
+        for row, word in sorted(words.items()):
+            others = np.delete(values, [row, *(other for other in words if words[other])], axis=0)
+            if summarises(values[row], word or "", others):
+                kept[row] = False
+                self.notes.append(
+                    f"Left out row {piece.places[row]}, which holds the {word or 'sum'} of the others."
+                )
+            elif word in SUM_WORDS:
+                self.notes.append(
+                    f"Row {piece.places[row]} is labelled like a total but is not the sum, "
+                    "so it is used as data."
+                )
+        return _chosen(piece, kept)
 
     def pieces(self) -> Iterator[Piece]:
         if self._held is not None:
             yield self._held
             return
-        for piece in self._read():
-            piece = self._without_empty(piece, at_end=False)
+        filled = (self._without_empty(piece, at_end=False) for piece in self._observations())
+        for piece, last in _with_last(piece for piece in filled if len(piece.places)):
+            if last and self._word(piece, -1) in SUM_WORDS:
+                self._tell("total", f"Left out row {piece.places[-1]}, which is labelled as the total.")
+                piece = _chosen(piece, piece.places < piece.places[-1])
             if len(piece.places):
                 yield piece
 
+    def _values(self, piece: Piece, columns: Sequence[int]) -> tuple[np.ndarray, list[tuple[int, int]]]:
+        """The numbers, with NaN for gaps and words, and the column and row of some of those words."""
+        values, strays = np.empty((len(columns), len(piece.places))), []
+        for mark in ".,":
+            places = [at for at, index in enumerate(columns) if self._decimals[index] == mark]
+            for span, cells in joined([piece.cells[columns[at]] for at in places]):
+                found, words = self._numerals.values(cells, mark)
+                values[places[span]] = found.reshape(-1, len(piece.places))
+                for at, row in (divmod(int(word), len(piece.places)) for word in words[:1]):
+                    strays.append((columns[places[span][at]], row))
+        return values.T, strays
+
     def numbers(self, piece: Piece, columns: Sequence[int]) -> np.ndarray:
-        values = np.empty((len(columns), len(piece.places)))
-        for at, index in enumerate(columns):
-            values[at], strays = self._numerals.values(piece.cells[index], self._decimals[index])
-            if len(strays):
-                word = piece.cells[index][strays[0]].as_py().strip()[:60]
-                raise ValueError(
-                    f"{self.cell(piece, strays[0], index)}: "
-                    f'"{word}" is not a number like the rest of its column. '
-                    f'Mend it, use --na "{word}" if it means missing, or --drop the column.'
-                )
-        return self.refuse_infinite(values.T, piece, columns)
+        values, strays = self._values(piece, columns)
+        for index, row in strays:
+            word = piece.cells[index][row].as_py().strip()[:60]
+            raise ValueError(
+                f'{self.cell(piece, row, index)}: "{word}" is not a number like the rest of its column. '
+                f'Mend it, use --na "{word}" if it means missing, or --drop the column.'
+            )
+        return self.refuse_infinite(values, piece, columns)
 
     def column(self, piece: Piece, index: int) -> pa.Array:
         """Text as typed, less the spaces around it; numbers with their own digits and a decimal point."""
-        if index not in self._decimals:
+        if index not in self._decimals or index in self._empty:
             return pc.utf8_trim_whitespace(piece.cells[index])
         return self._numerals.plain(piece.cells[index], self._decimals[index])[0]
 
 
-def _undecided(cells: pa.Array) -> bool:
-    """Whether later cells may say more than first ones that were all gaps or whole numbers."""
-    return not pc.all(pc.ascii_is_decimal(cells)).as_py()
-
-
-def _blank(cells: pa.Array) -> np.ndarray:
-    return pc.equal(pc.utf8_trim_whitespace(cells), "").to_numpy(zero_copy_only=False)
+def _with_last(pieces: Iterator[Piece]) -> Iterator[tuple[Piece, bool]]:
+    held = next(pieces, None)
+    while held is not None:
+        following = next(pieces, None)
+        yield held, following is None
+        held = following
 
 
 def _chosen(piece: Piece, rows: np.ndarray) -> Piece:

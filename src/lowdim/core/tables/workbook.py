@@ -13,6 +13,7 @@ from lowdim.core.checks import listing
 from lowdim.core.tables.options import MAX_SHEET_CELLS, MAX_WORKBOOK, ReadOptions
 
 CELL_REFERENCE = re.compile(rb'<(?:\w+:)?c\b[^>]*?\br="([A-Z]{1,3})(\d+)"[^>/]*>')
+ERROR_CELL = re.compile(rb' r="(\w+)"(?: s="\d+")? t="e"')
 
 
 class WorkbookGrid:
@@ -21,7 +22,7 @@ class WorkbookGrid:
 
     def __init__(self, path: Path, source: str, options: ReadOptions, notes: list[str]) -> None:
         try:
-            _check_size(path, source)
+            _look_over(path, source, notes)
             with path.open("rb") as file:
                 book = CalamineWorkbook.from_filelike(file)
             names = book.sheet_names
@@ -62,8 +63,12 @@ class WorkbookGrid:
         return cell.isoformat() if isinstance(cell, datetime.date | datetime.time) else str(cell)
 
 
-def _check_size(path: Path, source: str) -> None:
-    """The reader holds the whole rectangle that a sheet spans, so two far-apart cells can fill the memory."""
+def _look_over(path: Path, source: str, notes: list[str]) -> None:
+    """The reader holds the whole rectangle that a sheet spans, so two far-apart cells can fill the memory.
+
+    It also gives error cells as blank, so they are pointed out here.
+    """
+    errors: list[bytes] = []
     with zipfile.ZipFile(path) as archive:
         if (size := sum(member.file_size for member in archive.infolist())) > MAX_WORKBOOK:
             raise ValueError(
@@ -77,6 +82,7 @@ def _check_size(path: Path, source: str) -> None:
             with archive.open(name) as sheet:
                 while chunk := sheet.read(2**24):
                     found = CELL_REFERENCE.findall(chunk)
+                    errors = errors or ERROR_CELL.findall(chunk)
                     height = max([height, *(int(row) for _, row in found)])
                     for letters in {letters for letters, _ in found}:
                         width = max(width, sum((c - 64) * 26**i for i, c in enumerate(reversed(letters))))
@@ -86,3 +92,7 @@ def _check_size(path: Path, source: str) -> None:
                             "past the limit of "
                             f"{MAX_SHEET_CELLS:,} cells. Delete stray cells, or save the sheet as CSV."
                         )
+    if errors:
+        notes.append(
+            f"Cells that show an error such as #DIV/0! are read as missing; {errors[0].decode()} is one."
+        )
