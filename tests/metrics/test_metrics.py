@@ -60,7 +60,7 @@ def test_label_accuracy_is_leave_one_out():
     )
 
 
-@pytest.mark.parametrize(("measure", "perfect"), zip(MEASURES, [1, 1, 0, 1, 1], strict=True))
+@pytest.mark.parametrize(("measure", "perfect"), list(zip(MEASURES, [1, 1, 0, 1, 1], strict=True)))
 def test_a_moved_copy_is_perfect_despite_ties(measure, perfect):
     grid = np.random.default_rng(0).integers(0, 5, (120, 2))
     assert measure(grid * 0.1 + 3, grid * 1e-13) == pytest.approx(perfect, abs=1e-6)
@@ -95,3 +95,9 @@ def test_intrinsic_dimension_is_found(method):
     assert metrics.intrinsic_dimension(np.r_[roll, roll] * 1e-13, method) == pytest.approx(2, abs=0.15)
     assert metrics.intrinsic_dimension(cube, method) == pytest.approx(4, abs=0.45)
     assert metrics.intrinsic_dimension(grid, method) == pytest.approx(2, abs=0.7)
+
+
+def test_rows_with_no_label_neither_vote_nor_are_scored():
+    labels = np.where(np.arange(len(Y)) % 3 == 0, np.nan, X[:, 2] > 0)
+    known = ~np.isnan(labels)
+    assert metrics.label_accuracy(Y, labels) == pytest.approx(metrics.label_accuracy(Y[known], labels[known]))

@@ -78,3 +78,29 @@ def test_single_figures_hold_the_numbers_and_escape_the_names():
     shepard = plot.shepard(X, 2 * X).data[0]
     np.testing.assert_allclose(shepard.y, 2 * shepard.x, rtol=1e-5)
     assert plot.embedding(X[:, :1], names=["<i>"] * len(X)).data[0].text[0] == "&lt;i&gt;"
+
+
+@pytest.mark.parametrize("shape", [(300, 8), (100, 300)])
+def test_heavy_tails_are_not_structure(shape):
+    noise = np.random.default_rng(0).standard_t(2, size=shape)
+    assert lowdim.compare(noise, methods=["pca"]).dimension.verdict is None
+
+
+def test_a_circle_is_structure_though_its_columns_are_uncorrelated():
+    angle = np.random.default_rng(0).uniform(0, 2 * np.pi, 600)
+    dimension = lowdim.compare(np.c_[np.cos(angle), np.sin(angle)], methods=["pca"]).dimension
+    assert dimension.verdict == 1 and dimension.curved
+
+
+def test_labels_that_differ_in_noise_are_reported():
+    X = np.random.default_rng(0).normal(size=(600, 10))
+    findings = lowdim.compare(X, X[:, 0] > 0, ["pca", "lda"]).findings
+    assert findings[0].startswith("No structure") and "LDA is best" in findings[2]
+
+
+def test_a_figure_names_what_it_lacks():
+    X = curved()[0]
+    with pytest.raises(ValueError, match="one value for each"):
+        plot.embedding(X[:, :2], color="kind")
+    with pytest.raises(ValueError, match="such as PCA"):
+        plot.scree(lowdim.MDS())

@@ -186,21 +186,29 @@ def label_accuracy(
     random_state: Any = 0,
     n_jobs: int | None = None,
 ) -> Score:
-    """How often the vote of a row's neighbours in Y gives its label. A tied vote earns its share."""
+    """How often the vote of a row's neighbours in Y gives its label.
+
+    A tied vote earns its share. Rows with a missing label neither vote nor are scored.
+    """
     import pandas as pd
 
-    cloud, codes = Cloud.of(Y), pd.factorize(np.asarray(to_host(labels)).ravel(), use_na_sentinel=False)[0]
-    if len(codes) != len(cloud) or whole_number("n_neighbors", n_neighbors) >= len(cloud):
+    cloud, codes = Cloud.of(Y), pd.factorize(np.asarray(to_host(labels)).ravel())[0]
+    if len(codes) != len(cloud) or whole_number("n_neighbors", n_neighbors) >= (codes >= 0).sum():
         raise ValueError(
             f"There are {len(cloud):,} rows, "
             f"which needs as many labels ({len(codes):,}) and fewer neighbours."
         )
 
     def part(rows: np.ndarray) -> np.ndarray:
-        members, votes = _members(cloud.apart(rows), n_neighbors), np.zeros((len(rows), codes.max() + 1))
+        apart = cloud.apart(rows)
+        apart.values[:, codes < 0] = np.inf
+        members, votes = _members(apart, n_neighbors), np.zeros((len(rows), codes.max() + 1))
         np.add.at(votes, (members.owners, codes[members.neighbors]), members.shares)
         winners = votes > votes.max(axis=1, keepdims=True) - 1e-9
         return winners[np.arange(len(rows)), codes[rows]] / winners.sum(axis=1)
 
     rows = scored_rows(n_samples, len(cloud), EXACT_ROWS, random_state)
-    return mean_score(np.concatenate(by_blocks(part, rows, len(cloud), n_jobs)), rows, len(cloud))
+    rows = rows[codes[rows] >= 0]
+    return mean_score(
+        np.concatenate(by_blocks(part, rows, len(cloud), n_jobs)), rows, int((codes >= 0).sum())
+    )

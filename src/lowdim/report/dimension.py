@@ -15,12 +15,14 @@ from lowdim.core.arrays import Array
 from lowdim.latent.bayesian_pca import BayesianPCA
 from lowdim.linear.pca import PCA
 from lowdim.metrics import intrinsic_dimension
+from lowdim.report.noise import has_linear_structure, has_other_structure
 
 AXES = 200  # principal axes looked at
 VARIANCE_SHARE = 0.9
 FEW = 10  # dimensions, up to which a linear count is believed whatever share of the variance it holds
 CURVED = 0.82  # a neighbour estimate under this share of that for shuffled data shows structure
-EDGE_MARGIN = 6  # Tracy–Widom widths by which the top variance must pass that of pure noise
+CLEAR = 2  # the ratio of the mean variance of the signal to that of the rest
+NEARLY_ALL = 0.999  # past this share of the variance, further directions change no distance
 
 
 @dataclass(frozen=True)
@@ -43,10 +45,12 @@ def dimension_of(X: Array, geometry: Array, rng: np.random.Generator) -> tuple[D
         used = np.flatnonzero(abs(X).sum(axis=0)) if issparse(X) else slice(None)
         linear = BayesianPCA().fit(X[:, used]).n_components_ if d > 1 else 1
     scores, shares = pca.transform(X), np.cumsum(pca.explained_variance_ratio_, dtype=float)
-    edge = (np.sqrt(n) + np.sqrt(d)) ** 2 + EDGE_MARGIN * (np.sqrt(n) + np.sqrt(d)) * (n**-0.5 + d**-0.5) ** (
-        1 / 3
-    )
-    signal = min(linear, scores.shape[1]) if d == 1 or shares[0] * d * n > edge else 0
+    signal = min(linear, scores.shape[1], int(np.searchsorted(shares, NEARLY_ALL)) + 1)
+    if d > 1 and not has_linear_structure(X, signal, shares[0]):
+        signal = 0
+    # Directions that barely stand out are better judged by how the rows bend.
+    clear = 0 < signal < d and shares[signal - 1] / signal > CLEAR * (1 - shares[signal - 1]) / (d - signal)
+    bent = d > 1 and not clear and has_other_structure(X, rng)
 
     def falls(rows: np.ndarray, kept: int) -> bool:
         shuffled = np.c_[rows[:, :kept], rng.permuted(rows[:, kept:], axis=0)]
@@ -56,7 +60,7 @@ def dimension_of(X: Array, geometry: Array, rng: np.random.Generator) -> tuple[D
     verdict, curved = signal or None, False
     enough = int(np.searchsorted(shares, VARIANCE_SHARE)) + 1
     # Variances that fade with no floor of noise give Bayesian PCA nowhere to stop.
-    if signal > max(FEW, 2 * enough) or falls(scores if signal or issparse(X) else X, signal):
+    if bent or signal > max(FEW, 2 * enough) or falls(scores if signal or issparse(X) else X, signal):
         verdict, curved = max(1, round(mle)), True
     elif signal > 1 and falls(scores[:, :signal], 0):
         verdict, curved = max(1, round(intrinsic_dimension(scores[:, :signal], "mle"))), True

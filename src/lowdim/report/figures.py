@@ -86,6 +86,10 @@ def embedding(Y: Any, color: Any = None, names: Any = None, title: str | None = 
     """
     axes = [escaped(name) for name in getattr(Y, "columns", ["Dimension 1", "Dimension 2"])]
     Y = np.asarray(dense(to_host(Y)), float)
+    for name, given in (("color", color), ("names", names)):
+        if given is not None and (isinstance(given, str) or len(given) != len(Y)):
+            raise ValueError(f"{name} needs one value for each of the {len(Y):,} rows.")
+    Y = Y.reshape(len(Y), -1)
     flat = Y.shape[1] == 1
     x, y = Y[:, 0], np.random.default_rng(0).random(len(Y)) if flat else Y[:, 1]
     if np.abs(Y[:, :2]).max() < 1e3 * np.ptp(Y[:, :2]):
@@ -125,9 +129,17 @@ def embedding(Y: Any, color: Any = None, names: Any = None, title: str | None = 
     return figure.update_yaxes(visible=False) if flat else figure.update_yaxes(scaleanchor="x")
 
 
+def _attribute(model: Any, *names: str) -> np.ndarray:
+    """The first of these that the model has."""
+    for name in names:
+        if hasattr(model, name):
+            return np.asarray(getattr(model, name), float)
+    raise ValueError(f"This figure needs a fitted model with {names[-1]}, such as PCA.")
+
+
 def scree(model: Any) -> go.Figure:
     """The share of the variance in each component of a fitted linear model, and their running total."""
-    shares = np.asarray(model.explained_variance_ratio_, float)
+    shares = _attribute(model, "explained_variance_ratio_")
     steps = np.arange(1, len(shares) + 1)
     traces = [
         go.Bar(x=steps, y=shares, name="Each", marker={"color": COLOURS[0]}),
@@ -149,7 +161,7 @@ def scree(model: Any) -> go.Figure:
 
 def _strongest(model: Any, names: Any) -> tuple[list[str], np.ndarray]:
     """The names and first two loadings of the columns that load most."""
-    values = np.asarray(getattr(model, "loadings_", model.components_), float)[:2]
+    values = _attribute(model, "loadings_", "components_")[:2]
     names = getattr(model, "feature_names_in_", None) if names is None else names
     chosen = np.argsort(-(values**2).sum(axis=0), kind="stable")[:NAMED_COLUMNS]
     return [f"column {i}" if names is None else str(names[i]) for i in chosen], values[:, chosen]
@@ -248,8 +260,9 @@ def shepard(X: Any, Y: Any, metric: str = "euclidean") -> go.Figure:
     )
 
 
-def rnx_curves(curves: Mapping[str, Curve]) -> go.Figure:
+def rnx_curves(curves: Mapping[str, Curve] | Curve) -> go.Figure:
     """Curves from `metrics.rnx_curve`, by name."""
+    curves = {"R_NX": curves} if isinstance(curves, Curve) else curves
     traces = [
         go.Scatter(
             x=c.sizes,

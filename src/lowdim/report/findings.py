@@ -51,6 +51,8 @@ def _answer(trials: list[Trial], question: Question) -> str | None:
     if not (best := leaders(trials, question)):
         return None
     score = f"{question.words} {best[0].scores[question.measure]:.2f}"
+    if sum(trial.held_out for trial in trials) == 1:
+        return f"{question.opening}, {best[0].name} has {score}; no other method was held out."
     if len(best) == 1:
         return f"{question.opening}, {best[0].name} is best ({score})."
     names = [trial.name for trial in best]
@@ -62,15 +64,30 @@ def _answer(trials: list[Trial], question: Question) -> str | None:
 def findings(dimension: Dimension, trials: list[Trial], study: Study) -> list[str]:
     columns = study.X.shape[1]
     if dimension.verdict is None:
+        opening = f"No structure was found: the {columns:,} columns look like independent noise, "
+        opening += "so no smaller dimension describes them."
+        if _beats_guessing(trials, study):
+            return [opening, "But the labels do differ in them.", *filter(None, [_answer(trials, CLASSES)])]
         return [
-            f"No structure was found: the {columns:,} columns look like independent noise, "
-            "so no smaller dimension describes them.",
+            opening,
             "No method can be recommended, and any pattern in the pictures is likely to be chance.",
         ]
-    shape = "A linear summary needs more" if dimension.curved else "It looks flat, with the rest like noise"
     unit = "dimension" if dimension.verdict == 1 else "dimensions"
-    first = f"The data has about {dimension.verdict} {unit} among its {columns:,} columns. {shape}."
+    first = f"The data has about {dimension.verdict} {unit} among its {columns:,} columns."
+    if not dimension.curved:
+        first += " It looks flat, with the rest like noise."
+    elif (dimension.variance_90 or columns) > dimension.verdict:
+        first += " A linear summary needs more."
     return [first, *filter(None, (_answer(trials, question) for question in (LOCAL, GLOBAL, CLASSES)))]
+
+
+def _beats_guessing(trials: list[Trial], study: Study) -> bool:
+    """Whether some method tells the labels apart clearly better than naming the commonest would."""
+    if study.classes is None or not (best := leaders(trials, CLASSES)):
+        return False
+    score, classes = best[0].scores[CLASSES.measure], study.classes[study.classes >= 0]
+    chance = np.bincount(classes).max() / len(classes)
+    return bool(score - chance > 2 * STANDARD_ERRORS * np.sqrt(chance * (1 - chance) / len(score.rows)))
 
 
 def cautions(dimension: Dimension, trials: list[Trial], study: Study, count: int) -> list[str]:

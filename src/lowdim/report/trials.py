@@ -138,10 +138,8 @@ def _scores(
             metrics.reconstruction_error(rows, model.inverse_transform(Y[judges])) / spread
         )
     if study.classes is not None:
-        labelled = study.classes[study.shown] >= 0
-        asked = np.flatnonzero(study.held[study.shown][labelled])
-        if len(asked) and labelled.sum() > count:
-            scores["label_accuracy"] = metrics.label_accuracy(
-                Y[labelled], study.classes[study.shown][labelled], min(5, count), n_samples=asked
-            )
+        classes = study.classes[study.shown]
+        if (classes[judges] >= 0).any() and (classes >= 0).sum() > count:
+            labels = np.where(classes >= 0, classes, np.nan)
+            scores["label_accuracy"] = metrics.label_accuracy(Y, labels, min(5, count), n_samples=judges)
     return scores
