@@ -140,3 +140,18 @@ def test_the_commands_stream_in_row_order(run, ending):
     filled = lowdim.BayesianPCA(scale=True).fit(frame.iloc[:, :5]).impute(frame.iloc[:, :5])
     assert pd.read_csv("z.csv")["name"].tolist() == frame["name"].tolist()
     close(pd.read_csv("z.csv").iloc[:, 1:], lowdim.PCA(2).fit_transform(filled), 1e-5)
+
+
+@pytest.mark.parametrize("kind", ["uneven", "unknown", "frame"])
+def test_posteriors_stay_lazy(kind, tmp_path):
+    model = lowdim.PPCA(2).fit(X)
+    for got, want in zip(
+        dask.compute(*model.posterior(source(kind, tmp_path))), model.posterior(X), strict=True
+    ):
+        close(got, want)
+
+
+def test_masked_cells_stay_gaps_in_chunks_split_by_column():
+    given = holed(X, 0.1)
+    masked = da.from_array(np.ma.array(np.nan_to_num(given), mask=np.isnan(given)), chunks=(40, 2))
+    close(lowdim.PPCA(2).fit(masked).components_, lowdim.PPCA(2).fit(given).components_, 1e-6)

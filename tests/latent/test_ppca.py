@@ -151,3 +151,7 @@ def test_metabolites_are_filled_better_than_by_neighbours():
     )
     ours, theirs = BayesianPCA(scale=True).fit(given).impute(given), KNNImputer().fit_transform(given)
     assert np.linalg.norm(ours - truth) < np.linalg.norm(theirs - truth)
+
+
+def test_the_dimension_of_wide_data_with_gaps_is_found():
+    assert BayesianPCA().fit(holed(10 * low_rank(40, 2000, 3, 0.05), 0.2)).n_components_ == 3

@@ -78,3 +78,11 @@ def test_the_foetal_heartbeat_is_separated_from_the_mothers(algorithm):
     rates = [beats_a_minute(source) for source in ICA(algorithm=algorithm).fit_transform(leads).T]
     assert all(70 < beats_a_minute(lead - lead.mean()) < 90 for lead in leads.T)
     assert any(125 < rate < 145 for rate in rates) and 70 < rates[0] < 90
+
+
+def test_each_channel_may_have_its_own_unit():
+    X, S = mixture()
+    X = X * [1e-9, 1, 1e9, 1e3]
+    model = ICA().fit(X)
+    assert worst_match(S, model.transform(X)) > 0.99
+    close(model.inverse_transform(model.transform(X)) / X.std(axis=0), X / X.std(axis=0), 1e-6)

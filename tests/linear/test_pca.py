@@ -52,9 +52,10 @@ def test_the_reconstruction_error_is_the_sum_of_dropped_eigenvalues(n, d, k, sol
 @pytest.mark.parametrize(("dtype", "smallest", "tol"), [(np.float64, 1e-10, 1e-4), (np.float32, 1e-4, 2e-3)])
 def test_small_variances_stay_accurate(solver, shape, dtype, smallest, tol):
     deviations = np.geomspace(1, smallest, 6)
-    model = PCA(6, solver=solver).fit(with_spectrum(*shape, deviations).astype(dtype))
-    close(model.explained_variance_ / deviations**2, np.ones(6), tol)
-    close(model.components_ @ model.components_.T, np.eye(6), 1e-5)
+    for seed in range(5):
+        model = PCA(6, solver=solver).fit(with_spectrum(*shape, deviations, seed).astype(dtype))
+        close(model.explained_variance_ / deviations**2, np.ones(6), tol)
+        close(model.components_ @ model.components_.T, np.eye(6), 1e-5)
 
 
 def test_columns_in_very_different_units_are_all_whitened():
@@ -201,3 +202,9 @@ def test_truncated_svd_is_the_best_approximation(solver, kind, offset):
     close(model.singular_values_ / s[:3], np.ones(3), 1e-7)
     close(aligned(model.components_.T, Vt[:3].T), Vt[:3].T, 1e-4)
     close(model.inverse_transform(model.transform(kind(X))), U[:, :3] * s[:3] @ Vt[:3], 1e-4)
+
+
+def test_rows_of_unequal_noise_are_not_dimensions_of_wide_data():
+    rng = np.random.default_rng(0)
+    noise = rng.uniform(0.8, 1.2, (60, 1)) * rng.normal(size=(60, 3000))
+    assert PCA("auto").fit(with_spectrum(60, 3000, [40, 30, 20]) + noise).n_components_ == 3

@@ -107,3 +107,27 @@ def test_auto_avoids_short_circuits(model):
     rows, truth = swiss_roll(600)
     assert explained(truth, model.fit_transform(rows))[0] > 0.98
     assert explained(truth, model.set_params(n_neighbors=30).fit_transform(rows))[0] < 0.98
+
+
+@pytest.mark.parametrize("kind", [Isomap, LLE])
+def test_distances_left_out_of_a_sparse_matrix_are_not_taken_for_zero(kind):
+    D = cdist(X, X)
+    near = sparse.csr_array(D * (D < 1))
+    with pytest.raises(ValueError, match="could be 0 or unknown"):
+        kind(metric="precomputed").fit(near)
+    with pytest.raises(ValueError, match="could be 0 or unknown"):
+        kind(metric="precomputed").fit(D).transform(near[:5] * 1.01)
+
+
+@pytest.mark.parametrize("kind", [Isomap, LLE])
+@pytest.mark.filterwarnings("ignore")
+def test_tied_neighbours_are_the_same_in_any_unit(kind):
+    grid = np.random.default_rng(0).integers(0, 6, (200, 3)) * [1.0, 1, 2]
+    want, got = (kind(n_neighbors=8).fit_transform(grid * unit) for unit in (1, 1e-7))
+    assert procrustes(want, got)[2] < 1e-6
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_lle_ends_on_a_graph_in_very_many_pieces():
+    found = LLE(n_neighbors=3).fit_transform(np.repeat(X, 4, axis=0) + 1e-4 * curved(1200, seed=2)[0])
+    assert np.isfinite(found).all() and found.std(axis=0).min() > 0

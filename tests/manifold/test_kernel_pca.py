@@ -61,3 +61,9 @@ def test_usps_error_rates_reach_the_published_ones():
         machine = SVC(kernel="linear").fit(Z / Z.std(), usps["y_train"])
         errors[degree] = 100 * (1 - machine.score(model.transform(test) / Z.std(), usps["y_test"]))
     assert errors[1] <= 8.6 + 0.5 and errors[4] <= 6.1 + 0.5 and errors[4] < errors[1]
+
+
+def test_landmarks_in_float32_keep_small_eigenvalues():
+    rows = (curved(1500)[0] * [1, 1, 1, 1e-3, 1e-3]).astype(np.float32)
+    single, double = (KernelPCA(8, gamma=1e-3, n_landmarks=200).fit(rows.astype(t)) for t in "fd")
+    close(single.eigenvalues_ / double.eigenvalues_, np.ones(8), 1e-2)

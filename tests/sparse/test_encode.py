@@ -122,3 +122,15 @@ def test_memory_follows_the_non_zeros():
 def test_senseless_options_are_refused(options, cause):
     with pytest.raises(ValueError, match=cause):
         sparse_encode(*problem(0), **options)
+
+
+def test_a_tiny_penalty_is_resolved_in_float32():
+    X, D = (part.astype(np.float32) for part in problem(0))
+    single, double = (sparse_encode(X.astype(t), D.astype(t), method="lasso", alpha=1e-6) for t in "fd")
+    assert single.dtype == np.float32
+    close(single, double, 1e-4)
+
+
+def test_fista_counts_its_steps_in_the_warning():
+    with pytest.warns(UserWarning, match="in 20 iterations"):
+        sparse_encode(*problem(0), method="fista", alpha=0.01, max_iter=20)

@@ -68,3 +68,21 @@ def test_a_hole_wider_than_a_patch_is_closed():
     missing = np.zeros((64, 64), bool)
     missing[20:40, 20:40] = True
     assert np.abs(images.inpaint(stripes * ~missing, missing) - stripes)[missing].mean() < 0.25
+
+
+def test_grey_saved_as_colour_is_denoised_as_grey(flower):
+    noisy = with_noise(flower[:40, :40, 1], 20)
+    close(images.denoise(np.dstack([noisy] * 3)), np.dstack([images.denoise(noisy)] * 3))
+
+
+def test_a_hot_pixel_does_not_spoil_the_rest(flower):
+    noisy = with_noise(clean := flower[..., 1], 20)
+    hot = noisy.copy()
+    hot[0, 0] = 60_000
+    plain, found = (psnr(images.denoise(given, 20)[9:], clean[9:]) for given in (noisy, hot))
+    assert found > plain - 0.3
+
+
+def test_a_flat_border_does_not_lower_the_noise_estimate(flower):
+    noisy = with_noise(flower[..., 1], 20)
+    assert denoised(np.pad(noisy, 30)).sigma == pytest.approx(denoised(noisy).sigma, rel=0.1)

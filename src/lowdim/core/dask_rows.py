@@ -8,7 +8,7 @@ from uuid import uuid4
 import dask
 import dask.array as da
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csr_array, hstack, issparse
 
 from lowdim.core.arrays import Array, dense, dtype_of
 from lowdim.core.checks import enough_rows
@@ -41,7 +41,7 @@ class DaskRows(Rows):
                 )
             self.dtype, self.n_columns, self._known = dtype_of(X), X.shape[1], list(X.chunks[0])
             self._parts = [
-                row[0] if len(row) == 1 else dask.delayed(np.hstack)(list(row)) for row in X.to_delayed()
+                row[0] if len(row) == 1 else dask.delayed(_side_by_side)(list(row)) for row in X.to_delayed()
             ]
             self.sparse = issparse(X._meta) and intake.sparse
         self._y, self._weight = self._aligned(y, "y"), self._aligned(weight, "sample_weight")
@@ -126,13 +126,19 @@ class _Job:
         self.job, self.intake, self.names, self.dtype = job, intake, names, dtype
 
 
+def _side_by_side(parts: list[Any]) -> Any:
+    if issparse(parts[0]):
+        return hstack(parts, format="csr")
+    return np.ma.hstack(parts) if any(map(np.ma.isMaskedArray, parts)) else np.hstack(parts)
+
+
 def _length(part: Any) -> int:
     return int(part.shape[0])
 
 
 def _run(shared: _Job, part: Any, index: int, start: float, y: Any, weight: Any) -> Any:
     if isinstance(part, Block):
-        part, y = part.X, part.y
+        part, y, weight = part.X, part.y, part.weight
     count = part.shape[0]
     if not count:
         X = csr_array(part) if issparse(part) else np.empty(part.shape, shared.dtype)

@@ -24,6 +24,7 @@ from lowdim.core.arrays import (
     to_host,
 )
 from lowdim.core.checks import column_name
+from lowdim.core.moments import DENSE_SHARE
 from lowdim.core.rows import BLOCK_CELLS
 from lowdim.core.stored import stored
 from lowdim.core.threads import spans
@@ -124,13 +125,23 @@ def _directions(X: Array) -> Array:
     )
 
 
+def _sparse_products(A: Array, B: Array) -> np.ndarray:
+    """A Bᵀ. A few well-filled columns do most of the work, and go through BLAS if there is room."""
+    full = np.bincount(B.indices, minlength=B.shape[1]) > DENSE_SHARE * B.shape[0]
+    if not 0 < full.sum() * max(A.shape[0], B.shape[0]) <= 16 * BLOCK_CELLS:
+        return dense(A @ B.T)
+    return dense(A[:, full]) @ dense(B[:, full]).T + A[:, ~full] @ B[:, ~full].T
+
+
 def squared_distances(A: Array, B: Array) -> Array:
     B = like(B, A)
-    if A is B:  # BLAS forms a symmetric product in half the time
-        squares = dense(A @ A.T)
+    if sparse.issparse(A):
+        squares = -2 * _sparse_products(A, B)
+    elif A is B:  # BLAS forms a symmetric product in half the time
+        squares = A @ A.T
         squares *= -2
     else:
-        squares = dense(A @ (-2 * B).T if B.shape[0] < A.shape[0] else (-2 * A) @ B.T)
+        squares = A @ (-2 * B).T if B.shape[0] < A.shape[0] else (-2 * A) @ B.T
     squares += squared_lengths(A)[:, None]
     squares += squared_lengths(B)
     return squares.clamp_(min=0) if is_tensor(squares) else np.maximum(squares, 0, out=squares)
@@ -149,8 +160,19 @@ def manhattan(A: Array, B: Array) -> Array:
     return cast(cdist(A, B, "cityblock"), A.dtype)
 
 
+def refuse_absent(distances: Array) -> None:
+    """What a sparse matrix leaves out would be read as a distance of 0."""
+    if sparse.issparse(distances) and distances.nnz < distances.shape[0] * (distances.shape[1] - 1):
+        raise ValueError(
+            "The precomputed distances are sparse, and those left out could be 0 or unknown. Give a dense "
+            "matrix; MDS takes NaN for unknown, and scipy.sparse.csgraph.shortest_path completes a graph."
+        )
+
+
 def checked_square(matrix: Array, names: Any, *, distances: bool) -> np.ndarray:
     """A precomputed matrix on the host. A gap whose mirror image is given takes that value."""
+    if distances:
+        refuse_absent(matrix)
     D, kind = dense(to_host(matrix)), "distances" if distances else "kernel values"
     if D.shape[0] != D.shape[1]:
         raise ValueError(

@@ -5,17 +5,19 @@ Musco 2015 for why blocks need so few products).
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import scipy.linalg as sl
 from scipy.sparse.csgraph import reverse_cuthill_mckee
-from scipy.sparse.linalg import LinearOperator, eigsh
+from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh
 
 from lowdim.core.arrays import Array, is_tensor, like, namespace, to_host
 from lowdim.core.checks import require_memory
 from lowdim.core.iterate import Step, iterate
+from lowdim.core.threads import blas_threads
 
 Floor = Callable[[float], float]  # from the largest eigenvalue to the smallest that rounding leaves clear
 Operator = Callable[[np.ndarray], np.ndarray]
@@ -25,6 +27,8 @@ OVERSAMPLING = 10  # spare vectors in a block, which widen the gap that sets the
 RESTART_BLOCKS = 10  # blocks kept before the basis is cut back
 MAX_PRODUCTS = 300
 SIGN_TIE = 1e-4  # entries this close to the largest count as tied, so rounding cannot flip a sign
+# Looser in turn: a graph in many pieces has a crowd of eigenvalues at rounding level, in no true order.
+BOTTOM_TOLERANCES, BOTTOM_RESTARTS = (1e-10, 1e-4, 1e-1), 30
 DENSE_SIDE = 900  # above this, a few eigenpairs come faster from products than from LAPACK
 
 
@@ -159,7 +163,8 @@ def bottom_eigenpairs(matrix: Array, count: int) -> Eigenpairs:
     band[below[below >= 0], column[below >= 0]] = entries.data[below >= 0]
     shift = 64 * EPS * size  # just enough to keep the singular matrix positive
     band[0] += shift
-    factor = sl.cholesky_banded(band, lower=True, overwrite_ab=True, check_finite=False)
+    with blas_threads(1):  # its products are too small to share, and threads that wait for a busy core crawl
+        factor = sl.cholesky_banded(band, lower=True, overwrite_ab=True, check_finite=False)
 
     def solve(v: np.ndarray) -> np.ndarray:
         v = sl.cho_solve_banded((factor, True), v - v.mean(), check_finite=False)
@@ -167,5 +172,10 @@ def bottom_eigenpairs(matrix: Array, count: int) -> Eigenpairs:
 
     start = np.random.default_rng(0).normal(size=side)
     inverse = LinearOperator((side, side), solve, dtype=float)
-    vectors = eigsh(inverse, count, v0=start, ncv=2 * count + 6, tol=1e-10)[1][place, ::-1]
+    for tol in BOTTOM_TOLERANCES:
+        with suppress(ArpackNoConvergence):
+            restarts = None if tol == BOTTOM_TOLERANCES[-1] else BOTTOM_RESTARTS
+            vectors = eigsh(inverse, count, v0=start, ncv=2 * count + 6, tol=tol, maxiter=restarts)[1]
+            break
+    vectors = vectors[place, ::-1]
     return Eigenpairs(np.maximum(np.einsum("ij,ij->j", vectors, matrix @ vectors), 0), vectors)

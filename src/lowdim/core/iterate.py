@@ -42,12 +42,16 @@ def iterate(
             break
     converged = bool(step.change <= tol)
     if must_converge and not converged:
-        warn(
-            f"{name} did not converge in {len(history)} iterations: the last change was {step.change:.2g}, "
-            f"against tol={tol:g}. Raise max_iter or tol.",
-            ConvergenceWarning,
-        )
+        warn_unconverged(name, len(history), step.change, tol)
     return Run(step.state, np.array(history), converged)
+
+
+def warn_unconverged(name: str, count: int, change: float, tol: float) -> None:
+    warn(
+        f"{name} did not converge in {count} iterations: the last change was {change:.2g}, "
+        f"against tol={tol:g}. Raise max_iter or tol.",
+        ConvergenceWarning,
+    )
 
 
 def relative_fall(before: float, after: float) -> float:

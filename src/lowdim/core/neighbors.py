@@ -23,6 +23,8 @@ APPROXIMATE_ROWS = 20_000  # below this the exact search takes only seconds
 SPARE = 4  # extra candidates, in case float32 products misorder near ties
 SINGLE_RESOLUTION = 1e-4  # float32 products can rank squared distances above this share of ‖x‖²
 QUERY_ROWS = 2048
+FEW_ROWS = 5000  # up to here, settling ties alike in any units costs next to nothing
+TIE_CANDIDATES, TIE_ROUNDINGS = 3, 64  # ties are sought among this many times the neighbours, and this close
 
 
 @dataclass(frozen=True)
@@ -105,12 +107,17 @@ class NeighborSearch:
     def among(self, count: int, beside: Array = None) -> Neighborhoods:
         """Each anchor's nearest others."""
         points = self.anchors.points
-        found = self.query(like(points, beside, points.dtype) if is_tensor(beside) else points, count + 1)
+        few = len(self.anchors) <= FEW_ROWS
+        wanted = max(count, min(TIE_CANDIDATES * count, len(self.anchors) - 1)) if few else count
+        found = self.query(like(points, beside, points.dtype) if is_tensor(beside) else points, wanted + 1)
         itself = found.indices == np.arange(len(self.anchors))[:, None]
         itself[:, -1] |= ~itself.any(axis=1)
-        return Neighborhoods(
-            found.indices[~itself].reshape(-1, count), found.distances[~itself].reshape(-1, count)
-        )
+        indices, distances = (part[~itself].reshape(-1, wanted) for part in (found.indices, found.distances))
+        if few:  # distances that differ only by rounding are tied, and the earlier anchor wins
+            steps = np.diff(distances, prepend=0) > TIE_ROUNDINGS * np.finfo(points.dtype).eps * distances
+            order = np.lexsort((indices, steps.cumsum(axis=1)), axis=1)[:, :count]
+            indices, distances = (np.take_along_axis(part, order, 1) for part in (indices, distances))
+        return Neighborhoods(indices, distances)
 
     def _block(self, Q: Array, points: Array, count: int) -> Neighborhoods:
         metric = self.anchors.metric

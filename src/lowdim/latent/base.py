@@ -1,5 +1,6 @@
 """What PPCA and Bayesian PCA offer once the latent model is fitted."""
 
+from math import isqrt
 from typing import Any
 
 import numpy as np
@@ -136,7 +137,10 @@ class LatentMethod(Reducer):
         means = self._mapped(X, self._place, lambda: self._n_features_out)
         count = self._n_features_out
         flat = self._mapped(X, self._covariances, lambda: count**2)
-        return means, flat.reshape((flat.shape[0], count, count))
+        if hasattr(flat, "map_blocks"):  # Dask cannot reshape chunks of unknown length
+            chunks = (flat.chunks[0], count, count)
+            return means, flat.map_blocks(_square, new_axis=2, chunks=chunks, dtype=flat.dtype)
+        return means, _square(flat)
 
     def score_samples(self, X: Any) -> Any:
         """The log density of each row's observed cells."""
@@ -179,3 +183,8 @@ def em_start(spectrum: Spectrum, blank: LatentModel, count: int, observed_share:
     # EM can never revive a column of zeros.
     lengths = np.sqrt(np.maximum(squared_lengths(model.W.T) / observed_share**2, 0.1 * noise))
     return LatentModel(blank.mean, blank.scale, spectrum.axes[:count].T * lengths, noise)
+
+
+def _square(flat: Array) -> Array:
+    side = isqrt(flat.shape[1])
+    return flat.reshape((flat.shape[0], side, side))

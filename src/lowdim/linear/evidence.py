@@ -8,6 +8,7 @@ from scipy.special import gammaln
 from lowdim.linear.spectrum import Spectrum
 
 NOISELESS_RANK = 0.5  # a rank under this share of the possible is exact structure, not a few repeated columns
+GAP, LEAST_NOISE = 2, 3  # a clear gap is this ratio of variances, with this many left below it
 
 
 def log_evidence(variances: np.ndarray, n: float) -> np.ndarray:
@@ -49,6 +50,18 @@ def best_dimension(spectrum: Spectrum) -> int:
     squares = noisy_variances(spectrum)
     if squares is None:
         return int(spectrum.filled.sum())
+    rows = max(spectrum.moments.weight, spectrum.moments.count)
+    columns = int((~spectrum.moments.constant).sum())
     # Wide data has the non-zero spectrum of its transpose, which is tall.
-    n = max(spectrum.moments.weight, spectrum.moments.count, int((~spectrum.moments.constant).sum()))
-    return int(np.argmax(log_evidence(squares, n)))
+    best = int(np.argmax(log_evidence(squares, max(rows, columns))))
+    clear = 0 < best <= len(squares) - LEAST_NOISE and squares[best - 1] > GAP * squares[best]
+    if rows >= columns or clear:
+        return best
+    # There, rows that differ in noise look like signal, so a cut at no clear gap must also pass a threshold.
+    return min(best, _above_threshold(squares, rows / columns))
+
+
+def _above_threshold(squares: np.ndarray, aspect: float) -> int:
+    """The singular values over Gavish and Donoho's (2014) multiple of their median."""
+    factor = np.polyval([0.56, -0.95, 1.82, 1.43], aspect)
+    return int((squares > factor**2 * np.median(squares)).sum())

@@ -79,7 +79,9 @@ class ICA(Reducer):
         wanted = None if self.n_components is None else whole_number("n_components", self.n_components)
         if wanted is not None and (wanted > rows.n_columns or (rows.resident and wanted > rows.n_rows)):
             wanted = None
-        spectrum = principal_axes(rows, Request(wanted, tol=1e-8), rng)
+        # When every direction is kept the columns' units do not matter, so they are taken out.
+        request = Request(wanted, scale=wanted in (None, rows.n_columns), tol=1e-8)
+        spectrum = principal_axes(rows, request, rng)
         n, mean, axes = spectrum.moments.count, spectrum.moments.mean, spectrum.axes[spectrum.filled]
         if not len(axes):
             raise ValueError("Every column is constant, so there are no sources to find.")
@@ -89,7 +91,9 @@ class ICA(Reducer):
                 f"so there are {len(axes)} sources and not {self.n_components}."
             )
         deviations = np.sqrt(spectrum.squares[spectrum.filled] / n)[:, None]
-        whitening = Projection(mean, (axes / deviations).T, axes * deviations)
+        whitening = Projection(
+            mean, (axes / deviations / spectrum.scale).T, axes * deviations * spectrum.scale
+        )
         dtype = np.float32 if self.algorithm == "fastica" and n * len(axes) > SINGLE_CELLS else np.float64
         with blas_threads(1):
             white = rows.derived(partial(_whitened, whitening, dtype), len(axes), dtype)

@@ -35,6 +35,7 @@ SOLVERS = ("auto", "covariance", "qr", "gram", "krylov", "em")
 
 # The smallest variance, as a share of the largest, that squared data still gives to about four digits.
 TRUSTED = {np.dtype("float32"): 5e-5, np.dtype("float64"): 1e-9}
+LEAST_RANGE = 1e-4  # however small they are, variances within this ratio are found together
 NARROW = 1024  # columns whose covariance is always cheap
 EIGEN_COST = 12  # a symmetric eigenproblem of side s takes as long as 12 s³ operations of BLAS
 CHEAP = 1e11  # operations, about a second, under which an exact solver is always used
@@ -241,7 +242,9 @@ def _by_products(rows: Rows, request: Request, dtype: np.dtype, rng: np.random.G
             if rows.resident and not by_rows and not len(values):
                 start[:, :count] = _rough_axes(rows, centring, start, rng)[:, :count]
             more = _next_pairs(product, vectors, start, count - len(values), request, floor)
-        sound = more.values >= TRUSTED[dtype] * more.values[0]
+        # Products pass through the directions already found, and bring their rounding along.
+        depth = np.sqrt(values[0] / max(more.values[0], noise, np.finfo(float).tiny)) if len(values) else 1
+        sound = more.values >= min(TRUSTED[dtype] * depth, LEAST_RANGE) * more.values[0]
         if not sound.all() and dtype == np.float32:
             dtype, values, vectors = np.dtype(float), values[:0], vectors[:, :0]
             continue

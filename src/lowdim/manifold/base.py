@@ -6,7 +6,7 @@ import numpy as np
 
 from lowdim.core.arrays import Array, is_tensor, like, to_host
 from lowdim.core.checks import one_of, warn, whole_number
-from lowdim.core.distances import METRICS, checked_square
+from lowdim.core.distances import METRICS, checked_square, refuse_absent
 from lowdim.core.estimator import Reducer
 from lowdim.core.rows import ArrayRows, Rows
 from lowdim.manifold.preimage import Preimage
@@ -71,8 +71,11 @@ class ManifoldMethod(Reducer):
             )
         return like(self._preimage.rows_at(to_host(Z, float)), Z)
 
-    def _refuse_negative(self, X: Array) -> None:
-        if self._precomputed and float((X < 0).sum()):
+    def _check_new(self, X: Array) -> None:
+        if not self._precomputed:
+            return
+        refuse_absent(X)
+        if float((X < 0).sum()):
             raise ValueError(
                 f"Negative values cannot be distances, and the new rows hold {float(X[X < 0].min()):g}."
             )

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from scipy.spatial import cKDTree
 from sklearn.base import clone
 
@@ -48,8 +49,7 @@ class GraphMethod(ManifoldMethod):
             raise ValueError("All the rows are the same, and a neighbour graph needs distinct rows.")
         X = to_host(given)
         anchors = Anchors.of(X[first], self.metric, positions[first])
-        if len(anchors) > SORTED_ROWS and NeighborSearch(anchors).uses_tree:
-            order = cKDTree(anchors.points, balanced_tree=False).indices
+        if (order := _better_order(anchors)) is not None:
             anchors, prints, first = anchors.subset(order), prints[order], first[order]
         self.n_neighbors_ = self._neighbor_count(anchors, first, rng)
         self._search = (
@@ -99,6 +99,20 @@ class GraphMethod(ManifoldMethod):
     def _place(self, X: Array) -> Array:
         results, new = self._known.recall(X)
         if len(new):
-            self._refuse_negative(X)
-            results[new] = self._place_new(self._search.anchors.prepare(X[like(new, X, np.int64)]))
+            self._check_new(X)
+            anchors, fresh = self._search.anchors, X[like(new, X, np.int64)]
+            results[new] = self._place_new(
+                anchors.prepare(to_host(fresh) if issparse(anchors.points) else fresh)
+            )
         return like(results, X, dtype_of(X))
+
+
+def _better_order(anchors: Anchors) -> np.ndarray | None:
+    """For many rows, neighbours together. For few, an order that settles ties alike in any units."""
+    if len(anchors) > SORTED_ROWS:
+        uses_tree = NeighborSearch(anchors).uses_tree
+        return cKDTree(anchors.points, balanced_tree=False).indices if uses_tree else None
+    if anchors.columns is not None:
+        return None
+    direction = np.random.default_rng(0).random(anchors.points.shape[1])
+    return np.argsort(anchors.points @ direction, kind="stable")

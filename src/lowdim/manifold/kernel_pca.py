@@ -98,12 +98,15 @@ class KernelPCA(ManifoldMethod):
             "Set n_landmarks lower.",
         )
         landmarks = rows.take(chosen)
-        self._kernel = Kernel.of(self.kernel, to_host(landmarks), chosen, self.gamma, self.degree, self.coef0)
+        kernel = Kernel.of(self.kernel, to_host(landmarks), chosen, self.gamma, self.degree, self.coef0)
+        self._kernel = kernel
         self._single = not exact and rows.dtype == np.float32 and self.kernel in CENTRED
         self._mean_weights = np.full(len(chosen), 1 / len(chosen))  # give the mean in feature space
         matrix = self._kernel(cast(landmarks, float))
         found = landmark_map(matrix, count) if exact else self._nystrom(rows, to_host(matrix))
-        self._single &= bool(found.eigenvalues[-1] > SINGLE_PRECISION * found.eigenvalues[0])
+        if self._single and found.eigenvalues[-1] <= SINGLE_PRECISION * found.eigenvalues[0]:
+            self._single, self._kernel = False, kernel
+            found = self._nystrom(rows, to_host(matrix))
         self._map = found.projection
         self.eigenvalues_, self.gamma_ = found.eigenvalues * self._kernel.size**2, self._kernel.gamma
         coordinates = found.coordinates * self._kernel.size

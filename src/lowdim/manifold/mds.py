@@ -163,7 +163,7 @@ class MDS(ManifoldMethod):
     def _place_with_stress(self, X: Array) -> Array:
         results, new = self._known.recall(X)
         if len(new):
-            self._refuse_negative(X)
+            self._check_new(X)
             fresh = X[like(new, X, np.int64)]
             prepared = self._anchors.prepare(cast(fresh, float) if self._dtype == "float64" else fresh)
             targets, weights = cast(self._anchors.distances(prepared), self._dtype), None

@@ -101,7 +101,7 @@ def train(
                 noise = (
                     None
                     if spread is None
-                    else spread * torch.randn(len(rows), len(spread), generator=noises, device=device)
+                    else spread * torch.randn(len(rows), len(spread), generator=noises, device=device).float()
                 )
                 optimiser.zero_grad()
                 _error(halves, lesson, rows, noise).backward()

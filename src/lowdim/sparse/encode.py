@@ -27,6 +27,7 @@ from lowdim.core.sources import as_matrix, as_rows
 from lowdim.core.threads import using_threads
 
 METHODS = ("omp", "ormp", "lasso", "fista")
+SINGLE_PENALTY = 2e-3  # between unit signals and atoms, float32 cannot resolve a smaller penalty
 BLOCK_CELLS = 2**19  # signals × atoms at a time
 
 
@@ -81,11 +82,13 @@ class Coder:
 
     def __call__(self, X: Array) -> Array:
         """CSR codes of a block; dense codes on its device for FISTA on a tensor."""
-        X = X if self.coding.method == "fista" else to_host(X)
+        given = X = X if self.coding.method == "fista" else to_host(X)
         xp, seen = namespace(X), None
         if xp.any(gaps := xp.isnan(X)):
             X, seen = xp.where(gaps, 0, X), cast(~gaps, self.atoms.dtype)
         sizes = nonzero_or_one(squared_lengths(cast(X, float)) ** 0.5)
+        if self._too_coarse(sizes):
+            return Coder.of(self.atoms * self.lengths[:, None], self.coding, float)(given)
         unit = cast(X / cast(sizes, dtype_of(X))[:, None], self.atoms.dtype)
         if self.coding.method == "fista":
             from lowdim.sparse.fista import fista
@@ -104,6 +107,11 @@ class Coder:
         scales = np.repeat(sizes, np.diff(codes.indptr)) / self.lengths[codes.indices]
         codes.data = (codes.data * scales).astype(dtype_of(X))
         return codes
+
+    def _too_coarse(self, sizes: Array) -> bool:
+        if self.coding.method != "lasso" or self.atoms.dtype != np.float32:
+            return False
+        return bool(self.coding.alpha < SINGLE_PENALTY * self.lengths.max() * sizes.max())
 
     def _by_gram(
         self, unit: np.ndarray, seen: np.ndarray | None, sizes: np.ndarray
@@ -173,7 +181,7 @@ def sparse_encode(
         takes a tenth of n_features.
     alpha : float
     positive : bool
-        Allow no negative coefficient.
+        Allow no negative coefficient. "ormp" is then the same as "omp".
     tol, max_iter
         FISTA stops when a signal's duality gap is under `tol` times its objective.
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from lowdim.core.arrays import Array, cast, dtype_of, like, namespace
-from lowdim.core.iterate import Step, iterate
+from lowdim.core.iterate import Step, iterate, warn_unconverged
 
 ROUND = 10  # steps between looks at the gap
 LONGER = 1.15  # a step that succeeds is lengthened by this factor
@@ -132,5 +132,7 @@ def fista(
             yield Step(None, worst := float(xp.max(gaps)), worst)
             batch = batch.only(gaps > tol)
 
-    iterate(rounds(), "FISTA", -(-max_iter // ROUND), tol)
+    run = iterate(rounds(), "FISTA", -(-max_iter // ROUND), tol, must_converge=False)
+    if not run.converged:
+        warn_unconverged("FISTA", ROUND * len(run.history), run.history[-1], tol)
     return result

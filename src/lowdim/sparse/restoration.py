@@ -27,6 +27,8 @@ GAP_PATCHES, GAP_ITERATIONS = 20_000, 8
 GAIN = 0.15  # a grey patch is coded until its residual is (1 + GAIN) σ a pixel
 TRUST = 30 / 255  # the noisy pixel counts as this many patches, times the value range over σ
 PATCHES_A_CELL = 30  # with fewer, small variances come out too small, so smaller patches are used
+STRAY, RANGE_PIXELS = 1e-3, 10**6  # the value range leaves out this share at each end, such as hot pixels
+FLAT = 0.6  # a patch with this share of pixels equal to the next is padding or saturated, and shows no noise
 STRIP_PATCHES = 4096
 GAP_PENALTY = 0.02  # of the value range: the L1 penalty that keeps a few known pixels from being overfitted
 RIM = 0.3  # a pixel with less than this share of the best support waits for the next round
@@ -53,7 +55,7 @@ class Restored:
 
 
 class _Canvas:
-    """A picture's colour planes as float32 from 0 to 1, and the way back to its own type and range."""
+    """A picture's colour planes as float32 from about 0 to 1, and the way back to its own type and range."""
 
     def __init__(self, image: Any, missing: np.ndarray | None = None) -> None:
         self.given = given = np.asarray(to_host(image))
@@ -84,8 +86,12 @@ class _Canvas:
             raise ValueError(
                 "Every pixel is missing, so there is nothing to fill them from. Is the mask inverted?"
             )
-        self.low = np.nanmin(planes)
-        self.range = float(nonzero_or_one(np.nanmax(planes) - self.low))
+        self._colours = self.channels
+        if np.array_equal(planes, np.broadcast_to(planes[..., :1], planes.shape), equal_nan=True):
+            self.channels, planes = 1, planes[..., :1]  # grey, perhaps saved as colour
+        known = planes[~np.isnan(planes)]
+        self.low, high = np.quantile(known[:: len(known) // RANGE_PIXELS + 1], [STRAY, 1 - STRAY])
+        self.range = float(high - self.low or np.ptp(known) or 1)
         self.planes = ((planes - self.low) / self.range).astype(np.float32)
         self.side = min(SIDE, *given.shape[:2])
 
@@ -143,7 +149,7 @@ class _Canvas:
         values, image = self.planes.astype(float) * self.range + self.low, self.given.copy()
         if image.dtype.kind != "f":
             values = np.clip(np.rint(values), np.iinfo(image.dtype).min, np.iinfo(image.dtype).max)
-        np.copyto(np.atleast_3d(image)[..., : self.channels], values, "unsafe", changed)
+        np.copyto(np.atleast_3d(image)[..., : self._colours], values, "unsafe", changed)
         return Restored(image, atoms.reshape(-1, self.channels, self.side, self.side), sigma)
 
 
@@ -173,6 +179,8 @@ def _learnt(
 
 def noise_level(patches: np.ndarray) -> float:
     """The mean of as many of the smallest variances as have it for median (Chen, Zhu and Heng 2015)."""
+    noisy = (np.diff(patches) == 0).mean(axis=(1, 2, 3)) < FLAT
+    patches = patches[noisy] if noisy.mean() > 0.05 and noisy.sum() > 1 else patches
     side = int(np.clip(np.sqrt(len(patches) / PATCHES_A_CELL / patches.shape[1]), 2, None))
     rows = patches[..., :side, :side].reshape(len(patches), -1)
     variances = np.linalg.svd(rows - rows.mean(axis=0), compute_uv=False)[: max(1, len(rows) - 1)] ** 2 / max(
