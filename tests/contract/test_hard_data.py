@@ -60,7 +60,7 @@ def test_the_way_back_beats_the_mean(name):
 
 @every(**TAKES_GAPS)
 def test_a_gap_is_refused_with_its_cell_and_the_way_out(name):
-    frame = pd.DataFrame(X, columns=list("abcde"))
+    frame = pd.DataFrame(X, columns=list("abcde"), copy=True)
     frame.loc[17, "c"] = np.nan
     with pytest.raises(ValueError, match=r'"c".*row 17.*PPCA'):
         make(name).fit(frame, Y)
