@@ -60,6 +60,13 @@ def test_gaussian_sources_are_warned_of(d, seed):
         ICA(max_iter=100).fit(np.random.default_rng(seed).normal(size=(2000, d)))
 
 
+@pytest.mark.filterwarnings("ignore:Sources", "error::sklearn.exceptions.ConvergenceWarning")
+def test_picard_settles_when_a_source_is_between_sub_and_super_gaussian():
+    X = np.random.default_rng(276).normal(size=(100, 3))
+    model = ICA(algorithm="picard", random_state=0).fit(X)
+    assert model.n_iter_ < model.max_iter
+
+
 @pytest.mark.filterwarnings("ignore:Sources")
 def test_stopping_early_warns():
     with pytest.warns(ConvergenceWarning):

@@ -23,6 +23,7 @@ CACHE_CELLS = 2**16  # the sources and their contrast stay in the second-level c
 MEMORY = 7  # L-BFGS steps remembered
 LEAST_CURVATURE = 0.01
 HALVINGS = 10
+MAX_SWITCHES = 20  # a nearly Gaussian source would go between sub- and super-Gaussian for ever
 
 
 @dataclass(frozen=True)
@@ -105,9 +106,11 @@ def picard(white: Rows, W: np.ndarray, fun: str) -> Iterator[Step[np.ndarray]]:
     memory: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=MEMORY)
     found, kinds = statistics(white, W, fun, True), np.zeros(len(W))
     rounding = 16 * np.finfo(white.dtype).eps * np.sqrt(len(W))
+    switches = np.zeros(len(W), int)
     while True:
-        if (np.where(found.kurtoses < 0, -1, 1) != kinds).any():
-            kinds = np.where(found.kurtoses < 0, -1, 1)
+        seen = np.where(found.kurtoses < 0, -1, 1)
+        if (switching := (seen != kinds) & (switches < MAX_SWITCHES)).any():
+            kinds, switches = np.where(switching, seen, kinds), switches + switching
             memory.clear()
         gradient, sizes = gradient_of(found, kinds), np.abs(found.kurtoses)
         yield Step(W, float(kinds @ found.contrasts), float(np.abs(gradient).max()))
