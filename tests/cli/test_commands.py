@@ -33,6 +33,13 @@ def test_reduce_passes_text_through_and_says_what_it_did(run):
     assert "a, b, c, d, e" in said.err and f"{model.explained_variance_ratio_.sum():.1%}" in said.err
 
 
+@pytest.mark.parametrize("command", ["reduce", "impute"])
+def test_a_dash_is_standard_output(run, command):
+    assert run(command, "t.csv", "-o", "-").out == run(command, "t.csv").out != ""
+    refused = run(command, "t.csv", {"reduce": "--save", "impute": "--std"}[command], "-", status=1)
+    assert "Name a file" in refused.err and not Path("-").exists()
+
+
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("gaps", [False, True])
 def test_every_method_reduces_saves_and_goes_back(run, method, gaps):

@@ -16,6 +16,8 @@ def check_files(
         raise ValueError(f"{page} would be a web page, so its name must end in .html.")
     taken = {Path(source).resolve(): "the input" for source in filter(None, inputs)}
     for path in filter(None, (table, *others, page)):
+        if path == Path("-"):
+            raise ValueError("Only the main table can go to standard output. Name a file instead of -.")
         check_writable(path)
         if path.resolve() in taken:
             raise ValueError(

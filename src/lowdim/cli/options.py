@@ -19,7 +19,8 @@ Output = Annotated[
     Option(
         "-o",
         "--output",
-        help="A .csv, .tsv, .parquet, .xlsx or .npy file. By default, CSV on standard output.",
+        help="A .csv, .tsv, .parquet, .xlsx or .npy file. A dash, or none, is CSV on standard output.",
+        callback=lambda path: None if path == Path("-") else path,
     ),
 ]
 Scale = Annotated[bool, Option("--scale", help="Give every column the same spread first.")]
