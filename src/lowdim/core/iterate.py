@@ -52,8 +52,3 @@ def warn_unconverged(name: str, count: int, change: float, tol: float) -> None:
         f"against tol={tol:g}. Raise max_iter or tol.",
         ConvergenceWarning,
     )
-
-
-def relative_fall(before: float, after: float) -> float:
-    """How far a non-negative objective moved, as a share of its value. The first `before` is infinite."""
-    return abs(before - after) / max(after, np.finfo(float).tiny) if np.isfinite(before) else np.inf
