@@ -11,7 +11,7 @@ from sklearn.feature_extraction.image import extract_patches_2d
 import lowdim
 from benchmarks import data
 from benchmarks.harness import Case
-from lowdim.sparse.atoms import dct
+from lowdim.methods.sparse.atoms import dct
 
 ALPHA = 0.15
 

@@ -13,8 +13,8 @@ from sklearn.decomposition import IncrementalPCA
 import lowdim
 from benchmarks import data
 from benchmarks.harness import Case
-from lowdim.core.moments import block_moments
-from lowdim.core.rows import Block
+from lowdim.data.rows import Block
+from lowdim.linalg.moments import block_moments
 
 COLUMNS, STEP = 250, 40_000
 DEVIATIONS = 1 / np.arange(1, COLUMNS + 1, dtype=np.float32)

@@ -83,8 +83,8 @@ def labelled(count):
 
 
 def our_neighbors(X):
-    from lowdim.core.distances import Anchors
-    from lowdim.core.neighbors import NeighborSearch
+    from lowdim.neighbors.distances import Anchors
+    from lowdim.neighbors.search import NeighborSearch
 
     return (
         NeighborSearch.of(Anchors.of(X, "euclidean", np.arange(len(X))), 10, np.random.default_rng(0))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lowdim.catalogue import METHODS
+from lowdim.methods.catalogue import METHODS
 
 # Only what keeps the tests quick, or suits five columns.
 SETTINGS = {

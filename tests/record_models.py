@@ -6,8 +6,8 @@ from samples import ROOT, curved, holed
 
 import lowdim
 from lowdim.core.arrays import dense
-from lowdim.io.model_file import FORMAT
-from lowdim.prepared import Prepared
+from lowdim.methods.prepared import Prepared
+from lowdim.models.migrations import FORMAT
 
 X, y = curved(80)
 new = np.vstack([X[:2], curved(6, seed=1)[0]])

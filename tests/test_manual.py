@@ -13,7 +13,7 @@ from estimators import make
 from samples import ROOT, curved
 
 import lowdim
-from lowdim.catalogue import METHODS
+from lowdim.methods.catalogue import METHODS
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -1,75 +1,72 @@
 """Dimensionality reduction behind one interface.
 
-The names in ``__all__`` are the public interface. Each loads on first use.
+Every method is an estimator in scikit-learn's style: ``fit`` learns from rows, ``transform`` places any
+rows, and ``inverse_transform`` goes back. X may be an array, a data frame, a sparse matrix, a PyTorch
+tensor, a path or a Dask collection.
+
+>>> import lowdim
+>>> from sklearn.datasets import load_iris
+>>> X, species = load_iris(return_X_y=True)
+>>> lowdim.PCA(2, scale=True).fit(X).transform(X).shape
+(150, 2)
+
+Where to start:
+
+==========================================  ==============================================
+Which method, and how many dimensions?      ``compare(X, y)``
+A first look, compression, outliers         ``PCA``; ``TruncatedSVD`` for counts and text
+Known classes; mixed signals                ``LDA``; ``ICA``
+Missing values                              ``PPCA``, ``BayesianPCA``
+A table of distances                        ``MDS``, ``ClassicalMDS``
+Curved data                                 ``Isomap``, ``LLE``, ``KernelPCA``, ``Autoencoder``
+Signals made of a few parts; noisy photos   ``KSVD``, ``DictionaryLearning``, ``images``
+Files                                       ``read_table``, ``save``, ``load``
+Scores and figures for any embedding        ``metrics``, ``plot``
+==========================================  ==============================================
+
+``help(lowdim.PCA)`` describes a method, and ``lowdim --help`` the command. The names in ``__all__`` are
+the public interface, and each loads on first use.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from lowdim.methods.catalogue import METHODS
+
 if TYPE_CHECKING:
-    from lowdim import images, metrics, plot
-    from lowdim.io.model_file import load, save
-    from lowdim.io.reading import read_table
-    from lowdim.latent.bayesian_pca import BayesianPCA
-    from lowdim.latent.ppca import PPCA
-    from lowdim.linear.ica import ICA
-    from lowdim.linear.lda import LDA
-    from lowdim.linear.pca import PCA
-    from lowdim.linear.svd import TruncatedSVD
-    from lowdim.manifold.classical_mds import ClassicalMDS
-    from lowdim.manifold.isomap import Isomap
-    from lowdim.manifold.kernel_pca import KernelPCA
-    from lowdim.manifold.lle import LLE
-    from lowdim.manifold.mds import MDS
-    from lowdim.neural.autoencoder import Autoencoder
-    from lowdim.report.comparison import compare
-    from lowdim.sparse.dictionary_learning import DictionaryLearning
-    from lowdim.sparse.encode import sparse_encode
-    from lowdim.sparse.ksvd import KSVD
+    from lowdim import images as images
+    from lowdim import metrics as metrics
+    from lowdim import plot as plot
+    from lowdim.files.reading import read_table as read_table
+    from lowdim.methods.catalogue import *  # noqa: F403
+    from lowdim.methods.prepared import Prepared as Prepared
+    from lowdim.methods.sparse.encode import sparse_encode as sparse_encode
+    from lowdim.models.model_file import load as load
+    from lowdim.models.model_file import save as save
+    from lowdim.report.comparison import Comparison as Comparison
+    from lowdim.report.comparison import compare as compare
+    from lowdim.report.dimension import Dimension as Dimension
 
 __version__ = "0.1.0"
 
-__all__ = [
-    "ICA",
-    "KSVD",
-    "LDA",
-    "LLE",
-    "MDS",
-    "PCA",
-    "PPCA",
-    "Autoencoder",
-    "BayesianPCA",
-    "ClassicalMDS",
-    "DictionaryLearning",
-    "Isomap",
-    "KernelPCA",
-    "TruncatedSVD",
-    "compare",
-    "images",
-    "load",
-    "metrics",
-    "plot",
-    "read_table",
-    "save",
-    "sparse_encode",
-]
-
-_HOMES = {
+_MODULES = ("images", "metrics", "plot")
+_HOMES = {method.name: f"methods.{method.module}" for method in METHODS.values()} | {
+    "Comparison": "report.comparison",
+    "Dimension": "report.dimension",
+    "Prepared": "methods.prepared",
     "compare": "report.comparison",
-    "load": "io.model_file",
-    "read_table": "io.reading",
-    "save": "io.model_file",
-    "sparse_encode": "sparse.encode",
+    "load": "models.model_file",
+    "read_table": "files.reading",
+    "save": "models.model_file",
+    "sparse_encode": "methods.sparse.encode",
 }
+__all__ = sorted([*_HOMES, *_MODULES])
 
 
 def __getattr__(name: str) -> Any:
-    from lowdim.catalogue import METHODS
-
-    homes = _HOMES | {method.name: method.module for method in METHODS.values()}
-    if name in homes:
-        return getattr(import_module(f"lowdim.{homes[name]}"), name)
-    if name in __all__:
+    if name in _HOMES:
+        return getattr(import_module(f"lowdim.{_HOMES[name]}"), name)
+    if name in _MODULES:
         return import_module(f"lowdim.{name}")
     raise AttributeError(f"module 'lowdim' has no attribute {name!r}")
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from lowdim.core.threads import using_threads
-from lowdim.sparse import restoration
+from lowdim.methods.sparse import restoration
 
 __all__ = ["denoise", "inpaint"]
 

@@ -56,8 +56,8 @@ def test_data_larger_than_the_workers_goes_through(cluster):
 def test_a_worker_uses_one_thread_for_a_block(cluster):
     from threadpoolctl import threadpool_info
 
-    from lowdim.core.sources import as_rows
     from lowdim.core.threads import thread_count
+    from lowdim.data.sources import as_rows
 
     def threads(block):
         return max(

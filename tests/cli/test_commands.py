@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.spatial.distance import pdist
 
 import lowdim
-from lowdim.catalogue import METHODS
+from lowdim.methods.catalogue import METHODS
 
 X, Y = curved()
 FRAME = pd.DataFrame(X, columns=list("abcde")).assign(kind=Y, name=[f"row {i}" for i in range(len(X))])

@@ -7,7 +7,7 @@ import pytest
 import tifffile
 from PIL import Image
 
-from lowdim.io.pictures import Picture, encoded, read_picture
+from lowdim.files.pictures import Picture, encoded, read_picture
 
 RAMP = np.tile(np.linspace(0.2, 0.8, 36), (30, 1))
 

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from samples import close, curved, holed, low_rank
 
 import lowdim
-from lowdim.core import rows
 from lowdim.core.arrays import dense
-from lowdim.core.tables import binary, typed
+from lowdim.data import rows
+from lowdim.files.tables import binary, typed
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

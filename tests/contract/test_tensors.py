@@ -10,8 +10,8 @@ from samples import close, curved, holed, low_rank
 
 import lowdim
 from lowdim.core.arrays import dense
-from lowdim.core.distances import Anchors
-from lowdim.core.neighbors import NeighborSearch
+from lowdim.neighbors.distances import Anchors
+from lowdim.neighbors.search import NeighborSearch
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from lowdim.catalogue import method_key
 from lowdim.cli import options as shared
 from lowdim.cli.options import say
+from lowdim.methods.catalogue import method_key
 
 
 def compare(
@@ -67,7 +67,7 @@ def show(result: Any, output: Path | None) -> None:
     import pyarrow as pa
     from rich.console import Console
 
-    from lowdim.io.writing import Output, write_table
+    from lowdim.files.writing import Output, write_table
 
     if output is not None:
         result.to_html(output)

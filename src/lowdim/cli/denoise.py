@@ -35,8 +35,8 @@ def denoise(
     from dataclasses import replace
 
     from lowdim.cli.files import check_files
-    from lowdim.io.pictures import Picture, encoded, read_mask, read_picture, write_encoded
-    from lowdim.sparse import restoration
+    from lowdim.files.pictures import Picture, encoded, read_mask, read_picture, write_encoded
+    from lowdim.methods.sparse import restoration
 
     check_files([picture, missing], None, output, atoms)
     if missing is not None and sigma is not None:

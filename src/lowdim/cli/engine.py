@@ -15,11 +15,11 @@ from lowdim.core.arrays import dense
 from lowdim.core.checks import import_extra
 from lowdim.core.devices import find_device
 from lowdim.core.progress import progress
-from lowdim.core.rows import ArrayRows, Block, Intake, Rows
-from lowdim.core.table_rows import block_of, rows_of_table
-from lowdim.core.tables.table import Piece, distinct_names
 from lowdim.core.threads import thread_count, using_threads
-from lowdim.io.writing import Output
+from lowdim.data.rows import ArrayRows, Block, Requirements, Rows
+from lowdim.data.table_rows import block_of, rows_of_table
+from lowdim.files.tables.table import Piece, distinct_names
+from lowdim.files.writing import Output
 
 CONNECT_SECONDS = 4
 WORKER_SECONDS = 15
@@ -36,13 +36,13 @@ class Engine:
             rows = rows_of_table(selection.table, selection.used, selection.label)
         else:
             rows = self._spread(selection)
-        return rows.taking(Intake(device=self.device))
+        return rows.requiring(Requirements(device=self.device))
 
     def _spread(self, selection: Selection) -> Rows:
         """Workers read their own parts of Parquet and .npy files; text is parsed here and sent out."""
         import dask
 
-        from lowdim.core.dask_rows import DaskRows
+        from lowdim.data.dask_rows import DaskRows
 
         table, used, label = selection.table, selection.used, selection.label
         if loaders := table.loaders():
@@ -99,7 +99,7 @@ def _read(reader: _Reader, index: int) -> Block:
 
 def _applied(work: Callable[[Rows], Any], block: Block, device: Any, threads: int | None = None) -> Any:
     with using_threads(threads):
-        return work(ArrayRows(block.X, Intake(device=device), start=block.start))
+        return work(ArrayRows(block.X, Requirements(device=device), start=block.start))
 
 
 @contextmanager

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from lowdim.io.atomic import check_writable
-from lowdim.io.writing import check_output
+from lowdim.files.atomic import check_writable
+from lowdim.files.writing import check_output
 
 
 def check_files(

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from lowdim.catalogue import METHODS
 from lowdim.cli.options import say
 from lowdim.core.checks import listing
-from lowdim.core.rows import BadCell, Intake, Rows
+from lowdim.data.rows import BadCell, Requirements, Rows
+from lowdim.methods.catalogue import METHODS
 
 FIND_THEIR_OWN_SIZE = ("bayesian-pca", "ksvd", "dictionary-learning")
 WORDS = {"true": True, "false": False, "none": None}
@@ -41,7 +41,7 @@ def default_size(key: str, rows: Rows) -> int | None:
         return None
     most = rows.n_columns - (key == "ppca")
     if key == "lda":
-        most = min(most, len(rows.taking(Intake(gaps=True)).reduce(_classes, np.union1d)) - 1)
+        most = min(most, len(rows.requiring(Requirements(gaps=True)).reduce(_classes, np.union1d)) - 1)
     return max(1, min(2, most))
 
 
@@ -51,7 +51,7 @@ def _classes(block: Any) -> np.ndarray:
 
 def fitted(model: Any, rows: Rows, scale: bool) -> Any:
     """Fit, scaling if asked. If there turn out to be gaps, say so and deal with them."""
-    from lowdim.prepared import Prepared
+    from lowdim.methods.prepared import Prepared
 
     if scale and "scale" in model.get_params():
         model, scale = model.set_params(scale=True), False

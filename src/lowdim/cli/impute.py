@@ -50,7 +50,7 @@ def impute(
     from lowdim.cli.files import check_files
     from lowdim.cli.fitting import configured
     from lowdim.cli.source import select, source_of
-    from lowdim.io.writing import check_output, write_table
+    from lowdim.files.writing import check_output, write_table
 
     check_files([data], output, std)
     check_output(std)
@@ -84,7 +84,7 @@ def _in_place(engine: Any, selection: Any, work: Any, everywhere: bool = False) 
     import pyarrow.compute as pc
 
     from lowdim.core.arrays import dense
-    from lowdim.io.writing import Output
+    from lowdim.files.writing import Output
 
     table = selection.table
     for piece, result in engine.results(selection, work):

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
-from lowdim.catalogue import METHODS, method_key
 from lowdim.cli import options as shared
 from lowdim.cli.options import say
+from lowdim.methods.catalogue import METHODS, method_key
 
 
 def reduce(
@@ -65,8 +65,8 @@ def reduce(
     from lowdim.cli.files import check_files
     from lowdim.cli.scatter import ScatterSample
     from lowdim.cli.source import select, source_of
-    from lowdim.io import model_file
-    from lowdim.io.writing import write_table
+    from lowdim.files.writing import write_table
+    from lowdim.models import model_file
 
     check_files([data], output, save, page=plot)
     model = fitting.configured(key, settings)

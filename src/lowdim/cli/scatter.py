@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from lowdim.cli.source import Selection
-from lowdim.io.atomic import replacing
-from lowdim.io.writing import Output
+from lowdim.files.atomic import replacing
+from lowdim.files.writing import Output
 
 POINTS = 20_000
 

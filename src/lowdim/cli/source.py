@@ -11,12 +11,12 @@ from scipy.sparse import issparse
 
 from lowdim.cli.options import say
 from lowdim.core.checks import listing
-from lowdim.core.tables.formats import open_table
-from lowdim.core.tables.hints import suspicions, unlike_units
-from lowdim.core.tables.options import ReadOptions
-from lowdim.core.tables.table import Table
-from lowdim.core.tables.transposed import TransposedTable
-from lowdim.io.standard_input import located
+from lowdim.files.standard_input import located
+from lowdim.files.tables.formats import open_table
+from lowdim.files.tables.hints import suspicions, unlike_units
+from lowdim.files.tables.options import ReadOptions
+from lowdim.files.tables.table import Table
+from lowdim.files.tables.transposed import TransposedTable
 
 HINT_CELLS = 2**20  # looked at for identifiers and unlike units
 

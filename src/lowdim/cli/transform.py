@@ -45,9 +45,9 @@ def transform(
     from lowdim.cli.engine import engine_of
     from lowdim.cli.files import check_files
     from lowdim.cli.source import select_for, source_of
-    from lowdim.core.rows import BadCell
-    from lowdim.io.model_file import load
-    from lowdim.io.writing import write_table
+    from lowdim.data.rows import BadCell
+    from lowdim.files.writing import write_table
+    from lowdim.models.model_file import load
 
     check_files([data, model_path], output)
     model = load(model_path).set_output(transform="default")

@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 
 from lowdim.cli.source import Selection
-from lowdim.core.rows import Rows
-from lowdim.core.table_rows import rows_of_table
+from lowdim.data.rows import Rows
+from lowdim.data.table_rows import rows_of_table
 from lowdim.report.recipes import Origin
 
 READING = ("sep", "decimal", "encoding", "header", "sheet", "na")

@@ -1,7 +1,8 @@
-"""Moving between NumPy, sparse matrices and tensors.
+"""One set of operations for NumPy arrays, sparse matrices and tensors.
 
 Work that grows with the rows runs where the block lies. Small results come to the host through
-`to_host`, and parameters go to the block through `like`; nothing else converts.
+`to_host`, and parameters go to the block through `like`; nothing else converts. Other modules ask
+what kind an array is only to choose between two algorithms.
 """
 
 import sys
@@ -10,7 +11,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy.sparse import issparse, vstack
 
+from lowdim.core.precision import dtype_of
+
 Array: TypeAlias = Any  # a NumPy array, a SciPy CSR array or a tensor
+
+DENSE_SHARE = 0.03  # above this share of non-zeros a dense product beats a sparse one
 
 
 def is_tensor(x: object) -> bool:
@@ -27,10 +32,9 @@ def namespace(x: Array) -> Any:
     return np
 
 
-def dtype_of(x: Array) -> np.dtype:
-    """The floating type in which `x` is worked on: float32 for narrow floats, else float64."""
-    name = str(x.dtype).removeprefix("torch.")
-    return np.dtype("float32" if name in ("float32", "float16", "bfloat16", ">f4") else "float64")
+def device_of(x: Array) -> Any:
+    """The PyTorch device of a tensor; None for anything else."""
+    return x.device if is_tensor(x) else None
 
 
 def cast(x: Array, dtype: Any) -> Array:
@@ -45,18 +49,27 @@ def to_host(x: Array, dtype: Any = None) -> Array:
     return host if dtype is None else host.astype(dtype, copy=False)
 
 
-def like(values: Array, block: Array, dtype: Any = None) -> Array:
-    """`values` on the device of `block`, with its floating type unless another is given."""
-    dtype = dtype_of(block) if dtype is None else dtype
-    if not is_tensor(block):
+def to_device(values: Array, device: Any, dtype: Any) -> Array:
+    """`values` as a tensor on `device`, or on the host if that is None."""
+    if device is None:
         return to_host(values, dtype) if issparse(values) else np.asarray(to_host(values), dtype=dtype)
     if not is_tensor(values):
         values = sys.modules["torch"].from_numpy(np.array(dense(values), dtype=dtype, order="C"))
-    return cast(values, dtype).to(block.device)
+    return cast(values, dtype).to(device)
+
+
+def like(values: Array, block: Array, dtype: Any = None) -> Array:
+    """`values` on the device of `block`, with its floating type unless another is given."""
+    return to_device(values, device_of(block), dtype_of(block) if dtype is None else dtype)
 
 
 def dense(x: Array) -> Array:
     return x.toarray() if issparse(x) else x
+
+
+def contiguous(x: Array) -> Array:
+    """A dense array with its rows one after another in memory."""
+    return x.contiguous() if is_tensor(x) else np.ascontiguousarray(x)
 
 
 def stack(parts: list[Array]) -> Array:
@@ -66,11 +79,41 @@ def stack(parts: list[Array]) -> Array:
     return parts[0] if len(parts) == 1 else namespace(parts[0]).concat(parts, axis=0)
 
 
+def take_rows(X: Array, positions: np.ndarray) -> Array:
+    return X[like(positions, X, np.int64)]
+
+
+def scale_rows(X: Array, factors: Array) -> Array:
+    """Each row times its factor. Sparse stays sparse."""
+    return _scaled(X, factors[:, None])
+
+
+def scale_columns(X: Array, factors: Array) -> Array:
+    """Each column times its factor. Sparse stays sparse."""
+    return _scaled(X, factors[None])
+
+
+def _scaled(X: Array, factors: Array) -> Array:
+    return cast(X.multiply(factors).tocsr(), dtype_of(X)) if issparse(X) else X * like(factors, X)
+
+
 def squared_lengths(X: Array) -> Array:
     """The squared length of each row."""
     if issparse(X):
         return X.multiply(X).sum(axis=1)
-    return np.einsum("ij,ij->i", X, X) if isinstance(X, np.ndarray) else (X * X).sum(axis=1)
+    return (X * X).sum(axis=1) if is_tensor(X) else np.einsum("ij,ij->i", X, X)
+
+
+def smallest(values: Array, count: int) -> np.ndarray:
+    """The positions of the `count` smallest in each row, in no order, on the host."""
+    if is_tensor(values):
+        return to_host(values.topk(count, dim=1, largest=False).indices)
+    return np.ascontiguousarray(np.argpartition(values, count - 1, axis=1)[:, :count])
+
+
+def first_true(mask: Array) -> tuple[int, ...] | None:
+    """The position of the first true cell, if there is one."""
+    return tuple(np.argwhere(to_host(mask))[0].tolist()) if mask.any() else None
 
 
 def nonzero_or_one(divisor: Array) -> Array:

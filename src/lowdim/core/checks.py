@@ -1,6 +1,5 @@
-"""Refusals and warnings, worded once."""
+"""Refusals, worded once."""
 
-import warnings
 from collections.abc import Collection
 from importlib import import_module
 from numbers import Integral, Real
@@ -82,10 +81,6 @@ def import_extra(module: str, extra: str, job: str) -> Any:
         raise ImportError(
             f'{job} needs the "{extra}" extra. In the lowdim folder, run: pip install ".[{extra}]"'
         ) from error
-
-
-def warn(message: str, category: type[Warning] = UserWarning) -> None:
-    warnings.warn(message, category, stacklevel=2)
 
 
 def column_name(names: Any, index: int | np.integer) -> str:

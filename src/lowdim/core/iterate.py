@@ -8,7 +8,8 @@ from typing import Generic, TypeVar
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from lowdim.core.checks import number, warn, whole_number
+from lowdim.core.caveats import warn
+from lowdim.core.checks import number, whole_number
 from lowdim.core.progress import progress
 
 S = TypeVar("S")

@@ -15,6 +15,8 @@ from typing import Any, TypeVar
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
 from threadpoolctl import ThreadpoolController
 
+from lowdim.core.caveats import holding_warnings, warn
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -91,27 +93,22 @@ def in_order(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     if len(first) < 2:
         yield from map(work, chain(first, items))
         return
-    pending: deque[Future[R]] = deque()
+    pending: deque[Future[Any]] = deque()
     with blas_threads(1), ThreadPoolExecutor(threads, initializer=_allowed.set, initargs=(1,)) as pool:
         try:
             for item in chain(first, items):
-                pending.append(pool.submit(work, item))
+                pending.append(pool.submit(holding_warnings, work, item))
                 if len(pending) > threads + 1:
-                    yield pending.popleft().result()
+                    yield _finished(pending.popleft())
             while pending:
-                yield pending.popleft().result()
+                yield _finished(pending.popleft())
         finally:
             for future in pending:
                 future.cancel()
 
 
-def spans(count: int, size: int) -> list[slice]:
-    """Consecutive slices of about equal length, at most `size`, that cover `count` items."""
-    pieces = max(1, -(-count // max(1, size)))
-    return [slice(count * i // pieces, count * (i + 1) // pieces) for i in range(pieces)]
-
-
-def even_size(count: int, size: int) -> int:
-    """At most `size`, and giving an even number of spans, so that no thread waits for a last one."""
-    pieces = 2 * -(-count // (2 * size))
-    return -(-count // pieces)
+def _finished(future: Future[Any]) -> Any:
+    result, caveats = future.result()
+    for caveat in caveats:
+        warn(*caveat)
+    return result

@@ -6,11 +6,11 @@ import numpy as np
 
 from lowdim.core.arrays import to_host
 from lowdim.core.checks import generator, one_of, whole_number
-from lowdim.core.distances import Anchors
-from lowdim.core.fingerprints import fingerprints
-from lowdim.core.rows import Intake, sample_positions
-from lowdim.core.sources import as_rows
 from lowdim.core.threads import using_threads
+from lowdim.data.fingerprints import fingerprints
+from lowdim.data.rows import Requirements, sample_positions
+from lowdim.data.sources import as_rows
+from lowdim.neighbors.distances import Anchors
 
 POOL_ROWS, QUERY_ROWS = 50_000, 4000
 TRUSTED = 0.9  # TwoNN censors the largest ratios, which come from uneven density
@@ -26,7 +26,7 @@ def intrinsic_dimension(
     to all, and suits rounded or gridded data better. Repeated rows count once. Both run low above about
     ten dimensions.
     """
-    from lowdim.core.neighbors import NeighborSearch
+    from lowdim.neighbors.search import NeighborSearch
 
     count = (
         2
@@ -35,7 +35,7 @@ def intrinsic_dimension(
     )
     rng = generator(random_state)
     with using_threads(n_jobs):
-        pool = to_host(as_rows(X, Intake("intrinsic_dimension")).sample(POOL_ROWS, rng))
+        pool = to_host(as_rows(X, Requirements("intrinsic_dimension")).sample(POOL_ROWS, rng))
         distinct = np.sort(np.unique(fingerprints(pool), return_index=True)[1])
         if len(distinct) < 3:
             raise ValueError(f"The data has {len(distinct)} distinct row(s), and at least 3 are needed.")

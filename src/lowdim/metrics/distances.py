@@ -7,8 +7,7 @@ import numpy as np
 from scipy.spatial.distance import squareform
 
 from lowdim.core.arrays import dense, nonzero_or_one, squared_lengths
-from lowdim.core.rows import BLOCK_CELLS
-from lowdim.core.threads import spans
+from lowdim.core.blocks import BLOCK_CELLS, spans
 from lowdim.metrics.pairs import Cloud, by_blocks, clouds, matrix_of, scored_rows
 from lowdim.metrics.score import Score, mean_score, sampling_error
 

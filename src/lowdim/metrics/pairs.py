@@ -7,12 +7,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from lowdim.core.arrays import Array, cast, dense, squared_lengths, to_host
+from lowdim.core.blocks import spans
 from lowdim.core.checks import enough_rows, generator, one_of, whole_number
-from lowdim.core.distances import METRICS, Anchors, checked_square
 from lowdim.core.progress import progress
-from lowdim.core.rows import Intake, sample_positions
-from lowdim.core.sources import as_rows
-from lowdim.core.threads import in_order, spans, using_threads
+from lowdim.core.threads import in_order, using_threads
+from lowdim.data.rows import Requirements, sample_positions
+from lowdim.data.sources import as_rows
+from lowdim.neighbors.distances import METRICS, Anchors, checked_square
 
 T = TypeVar("T")
 
@@ -79,7 +80,7 @@ class Cloud:
 
 
 def matrix_of(X: Any, *, gaps: bool = False) -> Array:
-    return to_host(as_rows(X, Intake("This measure", gaps)).whole())
+    return to_host(as_rows(X, Requirements("This measure", gaps)).whole())
 
 
 def clouds(X: Any, Y: Any, metric: str) -> tuple[Cloud, Cloud]:

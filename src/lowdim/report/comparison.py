@@ -43,7 +43,7 @@ class Comparison:
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """The full page: one file that works offline. It is also written to `path`, if given."""
-        from lowdim.io.atomic import replacing
+        from lowdim.files.atomic import replacing
         from lowdim.report.page import page
 
         text = page(self)

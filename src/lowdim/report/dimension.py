@@ -12,8 +12,8 @@ import numpy as np
 from scipy.sparse import issparse
 
 from lowdim.core.arrays import Array
-from lowdim.latent.bayesian_pca import BayesianPCA
-from lowdim.linear.pca import PCA
+from lowdim.methods.latent.bayesian_pca import BayesianPCA
+from lowdim.methods.linear.pca import PCA
 from lowdim.metrics import intrinsic_dimension
 from lowdim.report.noise import has_linear_structure, has_other_structure
 

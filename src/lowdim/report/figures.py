@@ -9,7 +9,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from lowdim.core.arrays import dense, nonzero_or_one, to_host
-from lowdim.core.rows import sample_positions
+from lowdim.data.rows import sample_positions
 from lowdim.metrics import Curve
 from lowdim.metrics.pairs import clouds
 

@@ -9,8 +9,8 @@ from scipy.spatial import cKDTree
 from scipy.stats import rankdata
 
 from lowdim.core.arrays import Array, nonzero_or_one
-from lowdim.core.neighbors import TREE_DIMENSIONS
-from lowdim.linear.pca import PCA
+from lowdim.methods.linear.pca import PCA
+from lowdim.neighbors.search import TREE_DIMENSIONS
 
 EDGE_MARGIN = 6  # Tracy–Widom widths by which the top variance must pass that of pure noise
 UNEQUAL = 1.7  # independent columns this many times wider than the rest are the data's dimensions

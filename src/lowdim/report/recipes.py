@@ -3,8 +3,8 @@
 import shlex
 from dataclasses import dataclass
 
-from lowdim.catalogue import METHODS
-from lowdim.core.estimator import Reducer
+from lowdim.methods.base import Reducer
+from lowdim.methods.catalogue import METHODS
 from lowdim.report.study import Study
 from lowdim.report.trials import Trial
 

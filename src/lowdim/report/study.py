@@ -10,14 +10,14 @@ from scipy.sparse import issparse
 
 from lowdim.core.arrays import Array, dense, to_host
 from lowdim.core.checks import enough_rows
-from lowdim.core.eigen import top_eigenpairs
-from lowdim.core.fingerprints import fingerprints
-from lowdim.core.rows import ArrayRows, Intake, sample_positions
-from lowdim.core.sources import as_rows
-from lowdim.core.tables.hints import unlike_units
-from lowdim.latent.bayesian_pca import BayesianPCA
-from lowdim.latent.gaps import observed_moments
-from lowdim.linear.centred import Centring
+from lowdim.data.fingerprints import fingerprints
+from lowdim.data.rows import ArrayRows, Requirements, sample_positions
+from lowdim.data.sources import as_rows
+from lowdim.files.tables.hints import unlike_units
+from lowdim.linalg.centred import Centring
+from lowdim.linalg.eigen import top_eigenpairs
+from lowdim.linalg.observed_moments import observed_moments
+from lowdim.methods.latent.bayesian_pca import BayesianPCA
 from lowdim.report.figures import is_continuous
 
 MOST_CELLS = 2**27  # of data that is not in memory, the sample that is studied
@@ -76,7 +76,7 @@ def study_of(X: Any, y: Any, names: Any, scale: bool, rng: np.random.Generator) 
         if words := [name for name, dtype in X.dtypes.items() if dtype.kind not in "biuf"]:
             cautions.append(f"Columns that are not numeric were left out: {', '.join(map(str, words))}.")
             X = X.drop(columns=words)
-    rows = as_rows(X, Intake("compare", gaps=True))
+    rows = as_rows(X, Requirements("compare", gaps=True))
     enough_rows(rows.n_rows, LEAST_ROWS)
     positions = sample_positions(
         rows.n_rows, rows.n_rows if rows.resident else max(SHOWN_ROWS, MOST_CELLS // 4 // rows.n_columns), rng
@@ -98,7 +98,7 @@ def study_of(X: Any, y: Any, names: Any, scale: bool, rng: np.random.Generator) 
     held = _held_out(values, rng)
     rest = np.flatnonzero(~held)
     shown = np.union1d(np.flatnonzero(held), rest[sample_positions(len(rest), SHOWN_ROWS - held.sum(), rng)])
-    given = ArrayRows(values, Intake(gaps=True))
+    given = ArrayRows(values, Requirements(gaps=True))
     given.names = rows.names
     observed = observed_moments(given)
     if observed.missing:

@@ -12,9 +12,9 @@ from sklearn.base import clone
 from sklearn.utils import get_tags
 
 from lowdim import metrics
-from lowdim.catalogue import METHODS, method_key
 from lowdim.core.arrays import Array, dense, nonzero_or_one, squared_lengths, to_host
-from lowdim.core.estimator import Reducer
+from lowdim.methods.base import Reducer
+from lowdim.methods.catalogue import METHODS, method_key
 from lowdim.metrics import Curve, Score
 from lowdim.report.study import Study
 

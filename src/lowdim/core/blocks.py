@@ -1,0 +1,19 @@
+"""How much is worked on at a time."""
+
+BLOCK_CELLS = 2**20  # a few megabytes: large enough for BLAS, small enough for the last-level cache
+CACHE_CELLS = 2**16  # for work that goes over its cells many times: they stay in the second-level cache
+BLOCK_ROWS = 2**15  # float32 sums over more rows than this lose digits
+GPU_BLOCKS = 32  # a card needs blocks this many times larger to be kept busy
+RESIDENT_BYTES = 2**27  # files and mapped arrays up to this size are simply held in memory
+
+
+def spans(count: int, size: int) -> list[slice]:
+    """Consecutive slices of about equal length, at most `size`, that cover `count` items."""
+    pieces = max(1, -(-count // max(1, size)))
+    return [slice(count * i // pieces, count * (i + 1) // pieces) for i in range(pieces)]
+
+
+def even_size(count: int, size: int) -> int:
+    """At most `size`, and giving an even number of spans, so that no thread waits for a last one."""
+    pieces = 2 * -(-count // (2 * size))
+    return -(-count // pieces)

@@ -1,0 +1,1 @@
+"""Rows, and one adapter for each kind of input."""

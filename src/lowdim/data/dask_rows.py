@@ -1,0 +1,179 @@
+"""Rows of a Dask array or data frame. Blocks are worked on where they lie and merged in a tree."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial, reduce
+from typing import Any, TypeVar
+from uuid import uuid4
+
+import dask
+import dask.array as da
+import numpy as np
+from scipy.sparse import csr_array, hstack, issparse
+
+from lowdim.core.arrays import Array, dense
+from lowdim.core.checks import enough_rows
+from lowdim.core.precision import dtype_of
+from lowdim.core.threads import using_threads
+from lowdim.data.rows import ArrayRows, BadCell, Block, Requirements, Rows, add
+from lowdim.data.sources import as_matrix, is_dask, row_sides
+
+T = TypeVar("T")
+
+FAN_IN = 8  # results merged by one task
+
+
+class DaskRows(Rows):
+    _known: list[Any]  # the rows in each part, NaN until counted
+
+    def __init__(self, X: Any, requirements: Requirements, y: Any = None, weight: Any = None) -> None:
+        self.requirements = requirements
+        if hasattr(X, "columns"):
+            self.names = X.columns
+            if words := [name for name, dtype in X.dtypes.items() if dtype.kind not in "biuf"]:
+                raise ValueError(f'Column "{words[0]}" is not numeric. Drop it or encode it.')
+            single = all(str(dtype).lower() == "float32" for dtype in X.dtypes)
+            self.dtype = np.dtype(np.float32 if single else np.float64)
+            self.n_columns, self._parts = len(X.columns), X.to_delayed()
+            self._known = [np.nan] * len(self._parts)
+        else:
+            if X.ndim != 2 or np.isnan(X.shape[1]):
+                raise ValueError(
+                    f"{requirements.owner} needs rows by a known number of columns, not shape {X.shape}."
+                )
+            self.dtype, self.n_columns, self._known = dtype_of(X), X.shape[1], list(X.chunks[0])
+            self._parts = [
+                row[0] if len(row) == 1 else dask.delayed(_side_by_side)(list(row)) for row in X.to_delayed()
+            ]
+            self.sparse = issparse(X._meta) and requirements.sparse
+        self._y, self._weight = self._aligned(y, "y"), self._aligned(weight, "sample_weight")
+
+    @classmethod
+    def of_blocks(
+        cls, parts: list[tuple[int, Any]], names: Any, n_columns: int, dtype: np.dtype
+    ) -> "DaskRows":
+        """Rows from delayed `Block`s of known lengths."""
+        rows = object.__new__(cls)
+        rows._known, rows._parts = [count for count, _ in parts], [part for _, part in parts]
+        rows._y = rows._weight = [None] * len(parts)
+        rows.names, rows.n_columns, rows.dtype = names, n_columns, dtype
+        return rows
+
+    @cached_property
+    def _lengths(self) -> list[int]:
+        if np.isnan(self._known).any():
+            self._known[:] = dask.compute(*(dask.delayed(_length)(part) for part in self._parts))
+        return self._known
+
+    @property
+    def n_rows(self) -> int:
+        return int(sum(self._lengths))
+
+    def _aligned(self, side: Any, name: str) -> list[Any]:
+        """Labels or weights, cut as the rows are."""
+        if side is None:
+            return [None] * len(self._parts)
+        if is_dask(side):
+            cuts = list(side.chunks[0]) if hasattr(side, "chunks") else [np.nan] * side.npartitions
+            if np.array_equal(cuts, self._known, equal_nan=True):
+                return list(side.to_delayed().ravel() if hasattr(side, "chunks") else side.to_delayed())
+            side = side.compute()
+        y, weight = row_sides(self.n_rows, *((side, None) if name == "y" else (None, side)))
+        return np.split(weight if y is None else y, np.cumsum(self._lengths)[:-1])
+
+    def _tasks(self, job: Callable[[ArrayRows], Any]) -> list[Any]:
+        shared = dask.delayed(
+            _Job(job, self.requirements, self.names, self.dtype), name=f"lowdim-job-{uuid4().hex}"
+        )
+        starts = np.cumsum([0, *self._known[:-1]])
+        return [
+            dask.delayed(_run)(shared, part, index, float(start), y, weight)
+            for index, (part, start, y, weight) in enumerate(
+                zip(self._parts, starts, self._y, self._weight, strict=True)
+            )
+        ]
+
+    def _blocks(self, size: int) -> Iterator[Block]:
+        raise TypeError("The blocks of a Dask collection stay with the workers.")
+
+    def reduce(self, work: Callable[[Block], T], merge: Callable[[T, T], T] = add, size: int = 0) -> T:
+        level = self._tasks(partial(_reduce_part, work, merge, size or self.block_rows()))
+        while len(level) > 1:
+            level = [
+                dask.delayed(_merge)(merge, *level[i : i + FAN_IN]) for i in range(0, len(level), FAN_IN)
+            ]
+        result = level[0].compute()
+        enough_rows(result is not None, 1)
+        return result
+
+    def map(self, work: Callable[[Array], Array], width: int | None, size: int = 0) -> Array:
+        """A lazy Dask array. Sparse output is made dense a block at a time."""
+        tail = () if width is None else (width,)
+        empty = np.empty((0, *tail), self.dtype)
+        tasks = self._tasks(partial(_map_part, work, width, size or self.block_rows(), empty))
+        blocks = [
+            da.from_delayed(task, (n, *tail), meta=empty) for task, n in zip(tasks, self._known, strict=True)
+        ]
+        return da.concatenate(blocks, allow_unknown_chunksizes=True)
+
+    def take(self, indices: np.ndarray) -> Array:
+        enough_rows(self.n_rows, 1)  # also settles where each block starts
+        return super().take(indices)
+
+
+class _Job:
+    """What every part needs, sent to each worker once."""
+
+    def __init__(
+        self, job: Callable[[ArrayRows], Any], requirements: Requirements, names: Any, dtype: np.dtype
+    ) -> None:
+        self.job, self.requirements, self.names, self.dtype = job, requirements, names, dtype
+
+
+def _side_by_side(parts: list[Any]) -> Any:
+    if issparse(parts[0]):
+        return hstack(parts, format="csr")
+    return np.ma.hstack(parts) if any(map(np.ma.isMaskedArray, parts)) else np.hstack(parts)
+
+
+def _length(part: Any) -> int:
+    return int(part.shape[0])
+
+
+def _run(shared: _Job, part: Any, index: int, start: float, y: Any, weight: Any) -> Any:
+    if isinstance(part, Block):
+        part, y, weight = part.X, part.y, part.weight
+    count = part.shape[0]
+    if not count:
+        X = csr_array(part) if issparse(part) else np.empty(part.shape, shared.dtype)
+        return shared.job(ArrayRows(X, shared.requirements))
+    X = as_matrix(part, shared.requirements.owner)
+    rows = ArrayRows(
+        X, shared.requirements, *row_sides(count, y, weight), start=0 if np.isnan(start) else int(start)
+    )
+    rows.names, rows.dtype = shared.names, shared.dtype
+    try:
+        with using_threads(1):  # Dask runs the parts side by side
+            return shared.job(rows)
+    except BadCell as error:
+        if np.isnan(start):
+            row, column, value, owner, _ = error.args
+            raise BadCell(row, column, value, owner, f" of partition {index}") from None
+        raise
+
+
+def _reduce_part(
+    work: Callable[[Block], T], merge: Callable[[T, T], T], size: int, rows: ArrayRows
+) -> T | None:
+    return rows.reduce(work, merge, size) if rows.n_rows else None
+
+
+def _map_part(
+    work: Callable[[Array], Array], width: int | None, size: int, empty: Array, rows: ArrayRows
+) -> Array:
+    return dense(rows.map(work, width, size)) if rows.n_rows else empty
+
+
+def _merge(merge: Callable[[T, T], T], *results: T | None) -> T | None:
+    present = [result for result in results if result is not None]
+    with using_threads(1):
+        return reduce(merge, present) if present else None

@@ -1,0 +1,311 @@
+"""Rows: any input as blocks of rows, with map and reduce over them.
+
+A method never sees where its data lies. It gives `reduce` a function of one block and a way to
+merge two results, or gives `map` a function from a block to its output rows.
+"""
+
+import mmap
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+from scipy.sparse import issparse
+
+from lowdim.core.arrays import Array, cast, dense, is_tensor, like, namespace, stack, to_host
+from lowdim.core.blocks import BLOCK_CELLS, BLOCK_ROWS, GPU_BLOCKS, RESIDENT_BYTES, spans
+from lowdim.core.checks import column_name, require_memory
+from lowdim.core.precision import dtype_of
+from lowdim.core.progress import progress
+from lowdim.core.threads import in_order
+
+T = TypeVar("T")
+
+Target = Literal["classes", "number", "columns"] | None  # what a method needs as y
+
+
+@dataclass(frozen=True)
+class Block:
+    X: Array
+    start: int = 0
+    y: Any = None
+    weight: Any = None
+
+    def __getitem__(self, span: slice) -> "Block":
+        y, weight = (None if side is None else side[span] for side in (self.y, self.weight))
+        return Block(self.X[span], self.start + span.start, y, weight)
+
+
+@dataclass(frozen=True)
+class Requirements:
+    """What a method takes. Every block is brought to this form, or refused."""
+
+    owner: str = "This method"
+    gaps: bool = False
+    sparse: bool = True
+    device: Any = None
+    target: Target = None
+
+
+class BadCell(ValueError):
+    """A missing or infinite value, which a source that counts rows otherwise can word again."""
+
+    def __init__(self, row: int, column: str, value: float, owner: str, place: str = "") -> None:
+        super().__init__(row, column, value, owner, place)
+
+    @property
+    def is_gap(self) -> bool:
+        return bool(np.isnan(self.args[2]))
+
+    def __str__(self) -> str:
+        row, column, value, owner, place = self.args
+        where = f"in row {row}{place} (counting from 0)"
+        if self.is_gap:
+            return (
+                f"Column {column} has a missing value (NaN) {where}. {owner} needs complete data; "
+                "PPCA fits data with gaps, and its impute fills them."
+            )
+        return f"Column {column} has an infinite value ({value}) {where}. Replace it or drop the row."
+
+
+def add(a: Any, b: Any) -> Any:
+    """The sum of two results, or of two tuples of results."""
+    return tuple(map(add, a, b)) if isinstance(a, tuple) else a + b
+
+
+class Rows(ABC):
+    n_columns: int
+    dtype: np.dtype
+    names: Any = None
+    sparse = False
+    resident = False  # whether the rows are in this process's memory
+    requirements = Requirements()
+    _checked = False
+
+    @property
+    @abstractmethod
+    def n_rows(self) -> int:
+        """The number of rows. It may cost a pass, once."""
+
+    @abstractmethod
+    def _blocks(self, size: int) -> Iterator[Block]:
+        """The rows in order, as they are stored, at most `size` at a time."""
+
+    @property
+    def device(self) -> Any:
+        """The PyTorch device that blocks are worked on; None for NumPy."""
+        return self.requirements.device
+
+    @property
+    def cells_per_row(self) -> float:
+        return self.n_columns
+
+    def requiring(self, requirements: Requirements) -> "Rows":
+        """The same rows, for a method that takes something else. A device, once chosen, stays."""
+        rows = copy(self)
+        rows.requirements, rows._checked = (
+            replace(requirements, device=requirements.device or self.device),
+            False,
+        )
+        rows.sparse = self.sparse and requirements.sparse and rows.device is None
+        return rows
+
+    def block_rows(self, width: float = 0, cells: int = BLOCK_CELLS) -> int:
+        """Rows to a block, for work that holds `width` numbers for each row."""
+        size = min(BLOCK_ROWS, max(1, int(cells / max(1, self.cells_per_row, width))))
+        on_card = self.device is not None and self.device.type != "cpu"
+        return size * GPU_BLOCKS if on_card else size
+
+    def reduce(self, work: Callable[[Block], T], merge: Callable[[T, T], T] = add, size: int = 0) -> T:
+        """Merge `work(block)` over all blocks, in row order."""
+        return reduce(merge, self._results(work, size))
+
+    def map(self, work: Callable[[Array], Array], width: int | None, size: int = 0) -> Array:
+        """Stack `work(X)` over all blocks. It gives `width` columns, or one number a row for None."""
+        return stack(list(self._results(lambda block: self._handed_back(work(block.X)), size)))
+
+    def take(self, indices: np.ndarray) -> Array:
+        """The rows at these ascending positions, in memory."""
+
+        def chosen(block: Block) -> list[Array]:
+            first, last = np.searchsorted(indices, [block.start, block.start + block.X.shape[0]])
+            return [block.X[like(indices[first:last] - block.start, block.X, np.int64)]]
+
+        size = len(indices) * self.cells_per_row * self.dtype.itemsize
+        require_memory(2 * size, f"Holding {len(indices):,} rows", "Use landmarks or fewer rows.")
+        return stack(self.reduce(chosen))
+
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        """A uniform sample in row order, or every row if there are no more than `count`."""
+        return self.take(sample_positions(self.n_rows, count, rng))
+
+    def whole(self) -> Array:
+        return self.take(np.arange(self.n_rows))
+
+    def derived(self, work: Callable[[Array], Array], width: int, dtype: Any) -> "Rows":
+        """The rows after `work`, which gives `width` columns of `dtype`. Labels and weights stay."""
+        return self.lazily(work, width, dtype)
+
+    def lazily(self, work: Callable[[Array], Array], width: int, dtype: Any) -> "Rows":
+        """As `derived`, but never held in memory."""
+        return _DerivedRows(self, work, width, dtype)
+
+    def _results(self, work: Callable[[Block], T], size: int) -> Iterator[T]:
+        size = size or self.block_rows()
+        # PyTorch has threads of its own.
+        run: Any = in_order if self.device is None else map
+        total = -(-self.n_rows // size) if isinstance(self, ArrayRows) else None
+        yield from progress(run(lambda block: work(self._taken(block)), self._blocks(size)), "Blocks", total)
+        self._checked = True
+
+    def _handed_back(self, output: Array) -> Array:
+        return to_host(output)
+
+    def _taken(self, block: Block) -> Block:
+        X = cast(block.X, self.dtype)
+        if self.device is not None and not is_tensor(X):
+            import torch
+
+            X = like(X, torch.empty(0, device=self.device), self.dtype)
+        elif not self.requirements.sparse:
+            X = dense(X)
+        if not self._checked:
+            self._refuse_bad_cells(X, block.start)
+        return replace(block, X=X)
+
+    def _refuse_bad_cells(self, X: Array, start: int) -> None:
+        values = X.data if issparse(X) else X
+        xp = namespace(values)
+        if not self.requirements.gaps:
+            with np.errstate(all="ignore"):
+                # One product finds out whether there is anything to look for.
+                total = values.sum() if issparse(X) else (values @ like(np.ones(X.shape[1]), X)).sum()
+            if xp.isfinite(total):
+                return
+        bad = xp.isinf(values) if self.requirements.gaps else ~xp.isfinite(values)
+        if not xp.any(bad):
+            return
+        if issparse(X):
+            at = np.argmax(bad)
+            row, column = np.searchsorted(X.indptr, at, side="right") - 1, X.indices[at]
+        else:
+            row, column = np.argwhere(to_host(bad))[0]
+        name = column_name(self.names, column)
+        raise BadCell(start + int(row), name, float(X[int(row), int(column)]), self.requirements.owner)
+
+
+class ArrayRows(Rows):
+    """A NumPy array, mapped or not, a CSR array or a tensor."""
+
+    def __init__(
+        self,
+        X: Array,
+        requirements: Requirements | None = None,
+        y: Any = None,
+        weight: Any = None,
+        start: int = 0,
+    ) -> None:
+        self._all = Block(X, start, y, weight)
+        self.requirements = requirements or Requirements()
+        if is_tensor(X):
+            self.requirements = replace(self.requirements, device=X.device)
+        self.n_columns, self.dtype = X.shape[1], dtype_of(X)
+        self.sparse = issparse(X) and self.requirements.sparse and self.device is None
+        self._mapping = _large_shared_mapping(X)
+        self.resident = self._mapping is None
+
+    @property
+    def n_rows(self) -> int:
+        return int(self._all.X.shape[0])
+
+    @property
+    def cells_per_row(self) -> float:
+        return self._all.X.nnz / max(1, self.n_rows) if self.sparse else self.n_columns
+
+    @property
+    def weight(self) -> Any:
+        return self._all.weight
+
+    def _blocks(self, size: int) -> Iterator[Block]:
+        for span in spans(self.n_rows, size):
+            yield self._all[span]
+            if self._mapping is not None:
+                self._mapping.madvise(mmap.MADV_DONTNEED)  # pages that were read count as our memory
+
+    def _handed_back(self, output: Array) -> Array:
+        return output if is_tensor(self._all.X) else to_host(output)
+
+    def map(self, work: Callable[[Array], Array], width: int | None, size: int = 0) -> Array:
+        if is_tensor(self._all.X):
+            return super().map(work, width, size)
+        results = self._results(lambda block: to_host(work(block.X)), size)
+        first = next(results)
+        if issparse(first):
+            return stack([first, *results])
+        require_memory(self.n_rows * first[:1].nbytes, "The result", "Pass fewer rows at a time.")
+        output = np.empty((self.n_rows, *first.shape[1:]), first.dtype)
+        output[: (filled := len(first))] = first
+        for part in results:
+            output[filled : (filled := filled + len(part))] = part
+        return output
+
+    def derived(self, work: Callable[[Array], Array], width: int, dtype: Any) -> Rows:
+        if not self.resident:
+            return super().derived(work, width, dtype)
+        X = self.map(work, width, self.block_rows(width))
+        return ArrayRows(X, self.requirements, self._all.y, self._all.weight)
+
+    def whole(self) -> Array:
+        if not self.resident or (issparse(self._all.X) and not self.sparse):
+            return super().whole()
+        X = self._taken(self._all).X
+        self._checked = True
+        return X
+
+
+def sample_positions(total: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    return np.arange(total) if total <= count else np.sort(rng.choice(total, count, replace=False))
+
+
+def _large_shared_mapping(X: Array) -> mmap.mmap | None:
+    """The mapping behind `X`, if its pages can be dropped and read again from the file."""
+    if not isinstance(X, np.ndarray) or X.nbytes <= RESIDENT_BYTES or not hasattr(mmap, "MADV_DONTNEED"):
+        return None
+    while isinstance(X.base, np.ndarray):
+        X = X.base
+    base: Any = X.base
+    return base if isinstance(X, np.memmap) and X.mode != "c" else None
+
+
+class _DerivedRows(Rows):
+    """Rows that are worked out afresh from others on every pass."""
+
+    def __init__(self, source: Rows, work: Callable[[Array], Array], width: int, dtype: Any) -> None:
+        self._source, self._work = source, work
+        self.n_columns, self.dtype, self.requirements = width, np.dtype(dtype), source.requirements
+
+    @property
+    def n_rows(self) -> int:
+        return self._source.n_rows
+
+    def _blocks(self, size: int) -> Iterator[Block]:
+        raise TypeError("Derived rows have no blocks of their own.")
+
+    def _size(self, size: int) -> int:
+        return min(size or self.block_rows(), self._source.block_rows(cells=4 * BLOCK_CELLS))
+
+    def reduce(self, work: Callable[[Block], T], merge: Callable[[T, T], T] = add, size: int = 0) -> T:
+        derive = self._work
+        return self._source.reduce(
+            lambda block: work(replace(block, X=derive(block.X))), merge, self._size(size)
+        )
+
+    def map(self, work: Callable[[Array], Array], width: int | None, size: int = 0) -> Array:
+        derive = self._work
+        return self._source.map(lambda X: work(derive(X)), width, self._size(size))
+
+    def take(self, indices: np.ndarray) -> Array:
+        return self._work(self._source.take(indices))

@@ -1,0 +1,105 @@
+"""Rows of a table file: held in memory if it is small, and read afresh on each pass if not."""
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lowdim.core.arrays import stack
+from lowdim.core.blocks import spans
+from lowdim.core.caveats import warn
+from lowdim.data.rows import ArrayRows, Block, Requirements, Rows
+from lowdim.data.sources import row_sides
+from lowdim.files.tables.formats import open_table
+from lowdim.files.tables.options import ReadOptions
+from lowdim.files.tables.table import Piece, Table
+
+LIKE_NO_LABEL = ["NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?"]
+
+
+class TableRows(Rows):
+    def __init__(self, table: Table, columns: Sequence[int], label: int | None, y: Any, weight: Any) -> None:
+        self._table, self._columns, self._label, self._y, self._weight = table, columns, label, y, weight
+        self.n_columns, self.dtype = len(columns), table.dtype(columns)
+
+    @cached_property
+    def n_rows(self) -> int:
+        return self._table.n_rows or sum(len(piece.places) for piece in self._table.pieces())
+
+    def _blocks(self, size: int) -> Iterator[Block]:
+        start = 0
+        for piece in self._table.pieces():
+            here = slice(start, start + len(piece.places))
+            y, weight = (None if side is None else side[here] for side in (self._y, self._weight))
+            block = block_of(self._table, piece, self._columns, self._label)
+            if block.weight is not None:
+                weight = block.weight * (1 if weight is None else weight)
+            block = Block(block.X, start, block.y if y is None else y, weight)
+            yield from (block[span] for span in spans(len(piece.places), size))
+            start = here.stop
+
+
+def block_of(table: Table, piece: Piece, columns: Sequence[int], label: int | None) -> Block:
+    """A row with no label has weight 0."""
+    X = table.numbers(piece, columns)
+    if label is None:
+        return Block(X)
+    column = table.column(piece, label)
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    texts = pc.cast(column, pa.string())
+    absent = pc.or_(pc.is_null(column, nan_is_null=True), pc.is_in(texts, pa.array(["", *table.given_marks])))
+    if pc.is_in(texts.filter(pc.invert(absent)), pa.array(LIKE_NO_LABEL)).true_count:
+        warn(
+            f'In "{table.names[label]}", a label such as NA is a class. If it means no label, '
+            "give it with --na."
+        )
+    weight = None
+    if absent.true_count:
+        warn(f'Rows with no "{table.names[label]}" are left out of the fit, and placed as new rows are.')
+        weight = 1.0 - absent.to_numpy(zero_copy_only=False)
+        column = pc.if_else(absent, pa.scalar("0").cast(column.type), column)
+    values = column.to_numpy(zero_copy_only=False)
+    return Block(X, 0, values if values.dtype.kind in "biuf" else values.astype(str), weight)
+
+
+def rows_of_table(
+    table: Table, columns: Sequence[int], label: int | None = None, y: Any = None, weight: Any = None
+) -> Rows:
+    if not columns:
+        raise ValueError(
+            f"{table.source} has no numeric columns to use. If it should, check --sep and --decimal."
+        )
+    streamed = TableRows(table, columns, label, y, weight)
+    if y is not None or weight is not None:
+        streamed._y, streamed._weight = row_sides(streamed.n_rows, y, weight)
+    rows: Rows = streamed
+    if table.small:
+        blocks = list(streamed._blocks(streamed.n_rows))
+        y = streamed._y if label is None else np.concatenate([block.y for block in blocks])
+        if any(block.weight is not None for block in blocks):
+            weight = np.concatenate([np.ones(b.X.shape[0]) if b.weight is None else b.weight for b in blocks])
+        rows = ArrayRows(stack([block.X for block in blocks]), None, y, weight)
+    rows.names = table.feature_names(columns)
+    return rows
+
+
+def rows_of_file(
+    path: str | os.PathLike[str], requirements: Requirements, y: Any, weight: Any, wanted: Any
+) -> Rows:
+    """The numeric columns of a file, or those `wanted` by name. A string for `y` names the label column."""
+    named = isinstance(y, str)
+    table = open_table(path, ReadOptions(text=(y,) if named else ()))
+    for note in table.notes:
+        warn(f"{table.source}: {note}")
+    columns = table.numeric
+    if wanted is not None and table.named:
+        table = open_table(path, ReadOptions(numeric=tuple(wanted)))
+        columns = table.find(wanted)
+    rows = rows_of_table(table, columns, table.find([y])[0] if named else None, None if named else y, weight)
+    rows.names = rows.names if wanted is None else list(wanted)
+    return rows.requiring(requirements)

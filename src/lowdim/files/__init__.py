@@ -1,0 +1,1 @@
+"""Tables and pictures in and out, and the kind of each column."""

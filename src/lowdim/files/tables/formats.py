@@ -1,0 +1,39 @@
+"""Opening a table by the ending of its name."""
+
+import os
+from pathlib import Path
+
+from lowdim.files.tables.binary import MATRIX_KINDS, PARQUET_KINDS, MatrixTable, ParquetTable
+from lowdim.files.tables.options import ReadOptions
+from lowdim.files.tables.table import Table
+from lowdim.files.tables.text import TextGrid
+from lowdim.files.tables.typed import TypedTable
+from lowdim.files.tables.workbook import WorkbookGrid
+
+
+def kind_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def open_table(
+    path: str | os.PathLike[str], options: ReadOptions | None = None, source: str | None = None
+) -> Table:
+    """`source` is what messages call the file. Any unknown ending is read as text."""
+    path, options, source = Path(path), options or ReadOptions(), source or str(path)
+    path.stat()
+    table = _opened(path, source, options)
+    table.given_marks = options.na
+    return table
+
+
+def _opened(path: Path, source: str, options: ReadOptions) -> Table:
+    kind = kind_of(path)
+    if path.is_dir() or kind in PARQUET_KINDS:
+        return ParquetTable(path, source, options)
+    if kind in MATRIX_KINDS:
+        return MatrixTable(path, source, options, kind)
+    if kind in (".xls", ".ods", ".xlsb"):
+        raise ValueError(f"{source}: {kind} files are not read. Save the sheet as .xlsx or CSV.")
+    notes: list[str] = []
+    grid = (WorkbookGrid if kind in (".xlsx", ".xlsm") else TextGrid)(path, source, options, notes)
+    return TypedTable(grid, source, options, notes)

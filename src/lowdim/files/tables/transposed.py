@@ -1,0 +1,65 @@
+"""A table whose samples are its columns, turned so that they are rows."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array, issparse
+
+from lowdim.core.arrays import dense, stack
+from lowdim.core.checks import listing
+from lowdim.files.tables.hints import IDENTIFIER
+from lowdim.files.tables.table import Piece, Table, distinct_names
+
+
+class TransposedTable(Table):
+    """The first text column gives the new names, and the old names become a first column, "name"."""
+
+    def __init__(self, table: Table) -> None:
+        if not table.small:
+            raise ValueError(
+                f"{table.source} is too large to transpose in memory. Save it with the samples as rows."
+            )
+        if not table.numeric:
+            raise ValueError(f"{table.source} has no numeric columns to transpose.")
+        self.source = table.source
+        self.notes = list(table.notes)
+        self.named = table.named
+        self.n_rows = len(table.numeric)
+        pieces, texts = list(table.pieces()), sorted(set(range(len(table.names))) - set(table.numeric))
+        matrix = stack([table.numbers(piece, table.numeric) for piece in pieces]).T
+        self._matrix = csr_array(matrix) if issparse(matrix) else matrix
+        self._labels = pa.array([table.names[i] for i in table.numeric])
+        self._dtype = table.dtype(table.numeric)
+        names = [f"row{place}" for place in range(1, matrix.shape[1] + 1)]
+        if texts:
+            names = [
+                name or "" for p in pieces for name in table.column(p, texts[0]).cast(pa.string()).to_pylist()
+            ]
+        if IDENTIFIER.search(first := table.names[table.numeric[0]]):
+            self.notes.append(
+                f'"{first}" is named like an identifier, but becomes a sample; --drop makes it the names.'
+            )
+        if texts[1:]:
+            self.notes.append(
+                f"Transposing leaves out the text columns {listing([table.names[i] for i in texts[1:]])}."
+            )
+        self.names = distinct_names(["name"] * self.named + names, self.notes)
+        self.numeric = list(range(self.named, len(self.names)))
+
+    def pieces(self) -> Iterator[Piece]:
+        yield Piece(np.arange(self._matrix.shape[0]) + 1, self._matrix)
+
+    def dtype(self, columns: Sequence[int]) -> np.dtype:
+        return self._dtype
+
+    def numbers(self, piece: Piece, columns: Sequence[int]) -> Any:
+        return self._matrix[:, np.asarray(columns) - self.named]
+
+    def column(self, piece: Piece, index: int) -> pa.Array:
+        return (
+            self._labels
+            if index < self.named
+            else pa.array(dense(self.numbers(piece, [index]))[:, 0], from_pandas=True)
+        )

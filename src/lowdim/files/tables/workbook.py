@@ -1,0 +1,98 @@
+"""The cells of one sheet of an XLSX workbook, as text."""
+
+import datetime
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from python_calamine import CalamineError, CalamineWorkbook
+
+from lowdim.core.checks import listing
+from lowdim.files.tables.options import MAX_SHEET_CELLS, MAX_WORKBOOK, ReadOptions
+
+CELL_REFERENCE = re.compile(rb'<(?:\w+:)?c\b[^>]*?\br="([A-Z]{1,3})(\d+)"[^>/]*>')
+ERROR_CELL = re.compile(rb' r="(\w+)"(?: s="\d+")? t="e"')
+
+
+class WorkbookGrid:
+    separator = None
+    plain = False
+
+    def __init__(self, path: Path, source: str, options: ReadOptions, notes: list[str]) -> None:
+        try:
+            _look_over(path, source, notes)
+            with path.open("rb") as file:
+                book = CalamineWorkbook.from_filelike(file)
+            names = book.sheet_names
+            if options.sheet is not None:
+                by_number = options.sheet.isdigit() and 1 <= int(options.sheet) <= len(names)
+                if options.sheet not in names and not by_number:
+                    raise ValueError(
+                        f'{source} has no sheet "{options.sheet}". It has: {listing(names, 12)}.'
+                    )
+                names = [options.sheet if options.sheet in names else names[int(options.sheet) - 1]]
+            sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+        except (zipfile.BadZipFile, CalamineError) as error:
+            raise ValueError(f"{source} is not an XLSX workbook, or is damaged ({error}).") from error
+        tables = [
+            name
+            for name, cells in sheets.items()
+            if any(type(c) in (int, float) for row in cells for c in row)
+        ]
+        if len(tables) > 1:
+            raise ValueError(
+                f"{source} has numbers on several sheets: {listing(tables, 12)}. Choose one with --sheet."
+            )
+        chosen = tables[0] if tables else max(sheets, key=lambda name: len(sheets[name]))
+        if len(sheets) > 1:
+            notes.append(f'Read the sheet "{chosen}"; --sheet chooses another.')
+        self._cells = sheets[chosen]
+        # Numbers that were typed as text may have a decimal comma; the true ones are written to match.
+        self._decimal = options.decimal or "."
+
+    def rows(self) -> Iterator[list[str]]:
+        for row in self._cells:
+            cells = [self._text(cell) for cell in row]
+            yield cells if any(cells) else []
+
+    def _text(self, cell: Any) -> str:
+        if isinstance(cell, float):
+            return repr(cell).removesuffix(".0").replace(".", self._decimal)
+        return cell.isoformat() if isinstance(cell, datetime.date | datetime.time) else str(cell)
+
+
+def _look_over(path: Path, source: str, notes: list[str]) -> None:
+    """The reader holds the whole rectangle that a sheet spans, so two far-apart cells can fill the memory.
+
+    It also gives error cells as blank, so they are pointed out here.
+    """
+    errors: list[bytes] = []
+    with zipfile.ZipFile(path) as archive:
+        if (size := sum(member.file_size for member in archive.infolist())) > MAX_WORKBOOK:
+            raise ValueError(
+                f"{source} unpacks to {size / 1e9:.1f} GB, past the limit of {MAX_WORKBOOK / 1e9:g} GB. "
+                "Save the sheet as CSV."
+            )
+        for name in archive.namelist():
+            if "worksheets/" not in name or not name.endswith(".xml"):
+                continue
+            height = width = 0
+            with archive.open(name) as sheet:
+                while chunk := sheet.read(2**24):
+                    found = CELL_REFERENCE.findall(chunk)
+                    errors = errors or ERROR_CELL.findall(chunk)
+                    height = max([height, *(int(row) for _, row in found)])
+                    for letters in {letters for letters, _ in found}:
+                        width = max(width, sum((c - 64) * 26**i for i, c in enumerate(reversed(letters))))
+                    if height * width > MAX_SHEET_CELLS:
+                        raise ValueError(
+                            f"A sheet of {source} spans {height:,} rows by {width:,} columns, "
+                            "past the limit of "
+                            f"{MAX_SHEET_CELLS:,} cells. Delete stray cells, or save the sheet as CSV."
+                        )
+    if errors:
+        notes.append(
+            f"Cells that show an error such as #DIV/0! are read as missing; {errors[0].decode()} is one."
+        )

@@ -1,0 +1,182 @@
+"""Tables out, a piece at a time: CSV, TSV, Parquet, XLSX and .npy. Users' text stays text."""
+
+import csv
+import gzip
+import io
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from lowdim.files.atomic import check_writable, replacing
+from lowdim.files.tables.formats import kind_of
+
+SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL = 1_048_576, 16_384, 32_767  # what Excel can hold
+SHEET_DIGITS = 10**15  # a whole number from here on would lose digits, so it is written as text
+FORMULA = r"^\s*[-+=@]|^[\t\r]"  # how a spreadsheet knows a formula
+HARMLESS = r"^[-+. ]*$|^[-+]([0-9][0-9.,]*|[.,][0-9]+)([eE][-+]?[0-9]+)?%?$"  # bare signs, and numbers
+
+
+@dataclass(frozen=True)
+class Output:
+    """Some rows. `numeric` lists the columns that are results or data; they may be numerals in text."""
+
+    table: pa.Table
+    numeric: list[int]
+
+
+def check_output(path: Path | None) -> None:
+    if path is not None:
+        check_writable(path)
+        if kind_of(path) not in _WRITERS or (path.suffix.lower() == ".gz" and kind_of(path) not in _TEXT):
+            raise ValueError(
+                f"{path}: tables are written as .csv, .tsv, .txt (or those with .gz), .parquet, "
+                ".xlsx or .npy."
+            )
+
+
+def write_table(parts: Iterable[Output], path: Path | None, then: Callable[[], None] = lambda: None) -> None:
+    """Write to `path`, or CSV to standard output. The file appears only if all of it and `then` succeed."""
+    check_output(path)
+    if path is None:
+        _text(iter(parts), sys.stdout.buffer, ",")
+        sys.stdout.buffer.flush()
+        then()
+        return
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    with replacing(path) as scratch:
+        with opener(scratch, "wb") as file:
+            _WRITERS[kind_of(path)](iter(parts), file)
+        then()
+
+
+def _is_text(column: Any) -> bool:
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_binary(kind))
+
+
+def _as_text(column: Any) -> Any:
+    if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
+        return pa.array([None if cell is None else str(cell) for cell in column.to_pylist()], pa.string())
+    return pc.cast(column, pa.string())
+
+
+def _defused(column: Any) -> Any:
+    """An apostrophe before whatever a spreadsheet would run."""
+    risky = pc.and_not(pc.match_substring_regex(column, FORMULA), pc.match_substring_regex(column, HARMLESS))
+    return pc.if_else(risky, pc.binary_join_element_wise("'", column, ""), column)
+
+
+def _text(parts: Iterator[Output], file: Any, separator: str) -> None:
+    def write_rows(rows: Iterable[Any]) -> None:
+        text = io.StringIO()
+        csv.writer(text, delimiter=separator, lineterminator="\n").writerows(rows)
+        file.write(text.getvalue().encode())
+
+    for number, part in enumerate(parts):
+        if number == 0:
+            write_rows([_defused(pa.array(part.table.column_names)).to_pylist()])
+        columns, numeric, plain = part.table.columns, set(part.numeric), part.table.num_columns > 1
+        for index, column in enumerate(columns):
+            if index not in numeric:
+                columns[index] = _defused(_as_text(column)) if _is_text(column) else _as_text(column)
+                plain &= not pc.any(pc.match_substring_regex(columns[index], f'["\r\n{separator}]')).as_py()
+        if plain:  # Arrow is far faster, but quotes either every text or none
+            options = arrow_csv.WriteOptions(include_header=False, delimiter=separator, quoting_style="none")
+            sink = pa.BufferOutputStream()
+            arrow_csv.write_csv(pa.table(columns, part.table.column_names), sink, options)
+            file.write(sink.getvalue())
+        else:
+            write_rows(zip(*(_as_text(column).to_pylist() for column in columns), strict=True))
+
+
+def _typed(part: Output) -> pa.Table:
+    """The table with numerals as numbers."""
+    numeric = set(part.numeric)
+    columns = [
+        c.cast(pa.float64()) if i in numeric and _is_text(c) else c for i, c in enumerate(part.table.columns)
+    ]
+    return pa.table(columns, part.table.column_names)
+
+
+def _parquet(parts: Iterator[Output], file: Any) -> None:
+    from pyarrow.parquet import ParquetWriter
+
+    tables = map(_typed, parts)
+    first = next(tables)
+    texts = [field.name for field in first.schema if _is_text(field)]
+    with ParquetWriter(file, first.schema, use_dictionary=texts) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table.cast(first.schema))
+
+
+def _npy(parts: Iterator[Output], file: Any) -> None:
+    """Only the numeric columns. NumPy pads its header so that the row count can be filled in last."""
+    count = 0
+    for part in parts:
+        table = _typed(part)
+        values = np.column_stack([table.column(index).to_numpy() for index in part.numeric])
+        header = {"descr": values.dtype.str, "fortran_order": False, "shape": (0, values.shape[1])}
+        if not count:
+            np.lib.format.write_array_header_1_0(file, header)
+        file.write(values.tobytes())
+        count += len(values)
+    file.seek(0)
+    np.lib.format.write_array_header_1_0(file, header | {"shape": (count, values.shape[1])})
+
+
+def _xlsx(parts: Iterator[Output], file: Any) -> None:
+    from xlsxwriter import Workbook
+
+    with TemporaryDirectory() as folder:
+        # Packed in memory, so that a full disk is met by a plain write.
+        packed = io.BytesIO()
+        book = Workbook(packed, {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": folder})
+        sheet, done = book.add_worksheet(), 0
+        for table in map(_typed, parts):
+            if max(1, done) + table.num_rows > SHEET_ROWS or table.num_columns > SHEET_COLUMNS:
+                raise ValueError(
+                    f"A sheet holds {SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} columns. "
+                    "Write .csv or .parquet."
+                )
+            numbers = [pa.types.is_floating(c.type) or pa.types.is_integer(c.type) for c in table.columns]
+            columns = [
+                (c if n else _as_text(c)).to_pylist() for c, n in zip(table.columns, numbers, strict=True)
+            ]
+            for row in chain([] if done else [table.column_names], zip(*columns, strict=True)):
+                for position, cell in enumerate(row):
+                    if isinstance(cell, int) and abs(cell) >= SHEET_DIGITS:
+                        cell = str(cell)
+                    if isinstance(cell, str) and len(cell) > SHEET_CELL:
+                        raise ValueError(
+                            f"Row {done + 1} has a text longer than a sheet's {SHEET_CELL:,} characters. "
+                            "Write .csv."
+                        )
+                    if cell not in (None, ""):
+                        (sheet.write_string if isinstance(cell, str) else sheet.write_number)(
+                            done, position, cell
+                        )
+                done += 1
+        book.close()
+    file.write(packed.getvalue())
+
+
+def _separated_by(separator: str) -> Callable[[Iterator[Output], Any], None]:
+    return lambda parts, file: _text(parts, file, separator)
+
+
+_TEXT = {
+    "": _separated_by(","),
+    ".csv": _separated_by(","),
+    ".tsv": _separated_by("\t"),
+    ".txt": _separated_by("\t"),
+}
+_WRITERS = _TEXT | {".parquet": _parquet, ".pq": _parquet, ".npy": _npy, ".xlsx": _xlsx}

@@ -1,1 +1,0 @@
-"""Tables and pictures in and out, and model files."""

@@ -1,0 +1,1 @@
+"""Moments, eigenproblems and principal axes."""

@@ -1,0 +1,99 @@
+"""Products with the centred, scaled and weighted data A = √w (X − mean) / scale, which is never formed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from lowdim.core.arrays import DENSE_SHARE, Array, cast, dense, like, to_host
+from lowdim.core.blocks import BLOCK_CELLS, even_size, spans
+from lowdim.core.threads import in_order
+from lowdim.data.rows import Block, Rows
+
+PRODUCT_CELLS = 4 * BLOCK_CELLS  # products with a thin matrix need taller blocks than other work
+
+
+@dataclass(frozen=True)
+class Centring:
+    """With `explicit`, blocks are shifted before a product; without, the product is corrected after."""
+
+    mean: np.ndarray
+    scale: np.ndarray
+    dtype: Any
+    explicit: bool
+
+    def _shifted(self, block: Block) -> tuple[Array, np.ndarray]:
+        """The block, and the part of the mean that is still in it."""
+        X = cast(block.X, float if issparse(block.X) else self.dtype)
+        if not self.explicit or issparse(X):
+            return X, self.mean
+        rough = self.mean.astype(self.dtype)
+        return X - like(rough, X), self.mean - rough
+
+    def times(self, block: Block, V: np.ndarray) -> np.ndarray:
+        X, rest = self._shifted(block)
+        V = V / self.scale[:, None]
+        return _weighted(block, to_host(X @ like(V, X), float) - rest @ V)
+
+    def transposed_times(self, block: Block, U: np.ndarray) -> np.ndarray:
+        X, rest = self._shifted(block)
+        U = _weighted(block, U[block.start : block.start + X.shape[0]])
+        return (to_host(X.T @ like(U, X), float) - np.outer(rest, U.sum(axis=0))) / self.scale[:, None]
+
+    def scatter_times(self, rows: Rows, V: np.ndarray) -> np.ndarray:
+        """AᵀA V, in one pass."""
+        V = V / self.scale[:, None]
+        narrow = V.astype(float if rows.sparse else self.dtype)
+        rest = self.mean - self.mean.astype(self.dtype) if self.explicit and not rows.sparse else self.mean
+        offset = rest @ V
+
+        def part(block: Block) -> tuple[np.ndarray, np.ndarray]:
+            X = self._shifted(block)[0]
+            scores = X @ like(narrow, X) - like(offset, X)
+            if block.weight is not None:
+                scores *= like(block.weight[:, None], X)
+            return to_host(scores.T @ X, float), to_host(scores.sum(axis=0), float)
+
+        product, sums = rows.reduce(part, size=product_rows(rows))
+        return (product.T - np.outer(rest, sums)) / self.scale[:, None]
+
+    def left_times(self, rows: Rows, U: np.ndarray) -> np.ndarray:
+        """Aᵀ U."""
+        return rows.reduce(lambda block: self.transposed_times(block, U), size=product_rows(rows))
+
+    def gram_times(self, rows: Rows, U: np.ndarray) -> np.ndarray:
+        """A Aᵀ U."""
+        V = self.left_times(rows, U)
+        return np.vstack(rows.reduce(lambda block: [self.times(block, V)], size=product_rows(rows)))
+
+    def gram(self, X: Array, weight: np.ndarray | None) -> Array:
+        """A Aᵀ, summed over blocks of columns."""
+        count = X.shape[0]
+        columns, total = np.arange(X.shape[1]), 0
+        if issparse(X):
+            # Nearly empty columns are multiplied as they are; the few full ones go through BLAS.
+            X = cast(X, float).tocsc()
+            full = np.diff(X.indptr) > DENSE_SHARE * count
+            thin, mean = X[:, ~full].multiply(1 / self.scale[~full]).tocsc(), (self.mean / self.scale)[~full]
+            along = thin @ mean
+            total = dense(thin.tocsr() @ thin.T) - along - along[:, None] + mean @ mean
+            X, columns = X[:, full], columns[full]
+
+        def part(span: slice) -> Array:
+            block = cast(dense(X[:, span]), float)
+            block = (block - like(self.mean[columns[span]], block)) / like(self.scale[columns[span]], block)
+            block = cast(block, self.dtype)
+            return cast(block @ block.T, float)
+
+        total = sum(in_order(part, spans(len(columns), max(1024, BLOCK_CELLS // count))), total)
+        return total if weight is None else total * like(np.sqrt(np.outer(weight, weight)), total)
+
+
+def product_rows(rows: Rows) -> int:
+    size = max(256, rows.block_rows(cells=BLOCK_CELLS if rows.sparse else PRODUCT_CELLS))
+    return even_size(rows.n_rows, size) if rows.resident else size
+
+
+def _weighted(block: Block, values: np.ndarray) -> np.ndarray:
+    return values if block.weight is None else values * np.sqrt(block.weight)[:, None]

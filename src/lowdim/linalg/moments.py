@@ -1,0 +1,194 @@
+"""Weighted count, mean and scatter, merged by the pairwise formula of Chan, Golub and LeVeque (1979):
+
+    S = S_a + S_b + (w_a w_b / w) (m_a − m_b)(m_a − m_b)ᵀ
+
+A block is shifted before its product only if its offset would cost digits, so ordinary data
+costs one XᵀX and offset data is still exact.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any, Literal
+
+import numpy as np
+from scipy.sparse import issparse
+
+from lowdim.core.arrays import DENSE_SHARE, Array, cast, dense, like, namespace, squared_lengths, to_host
+from lowdim.core.blocks import BLOCK_CELLS, spans
+from lowdim.core.checks import require_memory
+from lowdim.core.precision import SAFE_OFFSET, SINGLE_RANGE, dtype_of
+from lowdim.core.stored import stored
+from lowdim.core.threads import thread_count
+from lowdim.data.rows import Block, Rows
+
+Form = Literal["diagonal", "matrix", "root"]
+
+PROBE_ROWS = 32  # rows looked at to judge a block's offset
+PRODUCT_ROWS = 4096  # rows that make a D × D product dearer than merging it
+
+
+@stored
+@dataclass(frozen=True)
+class Moments:
+    """`scatter` is Σw(x − m)(x − m)ᵀ, its diagonal, or a root R with RᵀR equal to it, as `form` says."""
+
+    count: int
+    weight: float
+    mean: np.ndarray
+    scatter: np.ndarray
+    form: Form
+
+    def __add__(self, other: "Moments") -> "Moments":
+        if not self.weight or not other.weight:
+            return other if other.weight else self
+        weight = self.weight + other.weight
+        gap = other.mean - self.mean
+        bridge = gap * np.sqrt(self.weight * other.weight / weight)
+        scatter = pooled(self.form, [self.scatter, other.scatter], bridge[None])
+        return Moments(
+            self.count + other.count, weight, self.mean + gap * (other.weight / weight), scatter, self.form
+        )
+
+    def divisor(self, fitted: int = 1) -> float:
+        """n − `fitted`. Weights count as repeats; those that average under 1 are taken as relative."""
+        return self.weight * (1 - fitted / max(self.weight, self.count))
+
+    @property
+    def squares(self) -> np.ndarray:
+        """The sum of squared deviations of each column."""
+        if self.form == "root":
+            return squared_lengths(self.scatter.T)
+        diagonal = self.scatter if self.form == "diagonal" else np.diagonal(self.scatter)
+        return np.maximum(diagonal, 0, dtype=float)
+
+    @property
+    def deviations(self) -> np.ndarray:
+        """Standard deviations, with 1 for a column that is constant up to rounding."""
+        spread = np.sqrt(self.squares / self.divisor())
+        return np.where(self.constant, 1.0, spread)
+
+    @property
+    def constant(self) -> np.ndarray:
+        return np.sqrt(self.squares / self.weight) <= 2 * np.finfo(float).eps * np.abs(self.mean)
+
+    def as_root(self) -> "Moments":
+        if self.form == "root":
+            return self
+        # Through the correlations, so that columns in small units keep their digits.
+        lengths = np.where(self.constant, 1.0, np.sqrt(self.squares))
+        values, vectors = np.linalg.eigh(self.scatter / np.outer(lengths, lengths))
+        root = (vectors * np.sqrt(np.maximum(values, 0))).T * (lengths * ~self.constant)
+        return replace(self, scatter=root, form="root")
+
+
+def pooled(form: Form, scatters: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
+    """The sum of some scatters and the scatter of some rows about zero."""
+    if form == "root":
+        return scatter_about_zero(np.vstack([*scatters, rows]), form)
+    total = squared_lengths(rows.T) if form == "diagonal" else np.dot(rows.T, rows.copy())
+    for scatter in scatters:
+        total += scatter
+    return total
+
+
+def scatter_about_zero(X: Array, form: Form) -> Array:
+    if form == "root":
+        return (
+            namespace(X).linalg.qr(X, mode="reduced")[1]
+            if not isinstance(X, np.ndarray)
+            else np.linalg.qr(X, "r")
+        )
+    return squared_lengths(X.T) if form == "diagonal" else dense(X.T @ X)
+
+
+def _probe(X: Array) -> Array:
+    return X[:: max(1, X.shape[0] // PROBE_ROWS)]
+
+
+def safe_for_squares(X: Array, dtype: Any) -> Array:
+    """`X` in `dtype`, or in float64 if its squares would leave the range of float32."""
+    if np.dtype(dtype) == np.float32 and not issparse(X):
+        sizes = np.abs(to_host(_probe(X))).max(axis=0)
+        if not ((sizes > SINGLE_RANGE) | ((sizes > 0) & (sizes < 1 / SINGLE_RANGE))).any():
+            return cast(X, dtype)
+    return cast(X, np.float64)
+
+
+def dense_slices(block: Block, form: Form) -> list[Block] | None:
+    """Slices to be made dense one at a time, if that is the better way with this sparse block."""
+    X = block.X
+    if not issparse(X) or form == "diagonal" or (form == "matrix" and X.nnz < DENSE_SHARE * np.prod(X.shape)):
+        return None
+    return [block[span] for span in spans(X.shape[0], max(256, 4 * BLOCK_CELLS // X.shape[1]))]
+
+
+def block_moments(block: Block, form: Form, dtype: Any = np.float64) -> Moments:
+    if slices := dense_slices(block, form):
+        return reduce(Moments.__add__, (block_moments(replace(s, X=dense(s.X)), form, dtype) for s in slices))
+    X = safe_for_squares(block.X, dtype)
+    weights = np.ones(X.shape[0]) if block.weight is None else block.weight
+    if not weights.all():
+        X, weights = X[like(np.flatnonzero(weights), X, np.int64)], weights[weights > 0]
+    count, weight = len(weights), float(weights.sum())
+    if not count:
+        return Moments(0, 0.0, np.zeros(X.shape[1]), np.zeros(0), form)
+    if issparse(X):
+        return _sparse_moments(X, weights, form)
+    shift = _shift(X, always=form == "root" or block.weight is not None)
+    if shift.any():
+        X = X - like(shift, X)
+    mean = like(weights / weight, X) @ X
+    if form == "root" or block.weight is not None:
+        X = (X - mean) * like(np.sqrt(weights)[:, None], X)
+        scatter = scatter_about_zero(X, form)
+    else:
+        scatter = scatter_about_zero(X, form)
+        scatter -= (mean * weight) * (mean if form == "diagonal" else mean[:, None])
+    return Moments(count, weight, shift + to_host(mean, float), to_host(scatter), form)
+
+
+def _shift(X: Array, always: bool) -> np.ndarray:
+    """A point near the mean, exact for constant columns; or zero if the offset is harmless."""
+    probe = to_host(_probe(X), float)
+    centre = probe[0] + (probe - probe[0]).mean(axis=0)
+    needed = always or (np.abs(centre) > SAFE_OFFSET * probe.std(axis=0)).any()
+    return centre.astype(dtype_of(X)).astype(float) * needed
+
+
+def _sparse_moments(X: Array, weights: np.ndarray, form: Form) -> Moments:
+    weight = float(weights.sum())
+    # Only a column with no zero can have a large offset, and shifting it keeps the pattern.
+    full = np.bincount(X.indices, minlength=X.shape[1]) == X.shape[0]
+    shift = dense(X[:1])[0] * full
+    X = type(X)((X.data - shift[X.indices], X.indices, X.indptr), shape=X.shape)
+    mean = X.T @ (weights / weight)
+    scatter = scatter_about_zero(X.multiply(np.sqrt(weights)[:, None]).tocsr(), form)
+    scatter -= (mean * weight) * (mean if form == "diagonal" else mean[:, None])
+    return Moments(len(weights), weight, shift + mean, scatter, form)
+
+
+def moment_block_rows(rows: Rows, form: Form) -> int:
+    """The block size for a pass that forms a scatter; refuses one too large to hold."""
+    if form == "diagonal":
+        return rows.block_rows(cells=4 * BLOCK_CELLS)
+    side = (
+        rows.n_columns
+        if form == "matrix" or rows.n_columns <= PRODUCT_ROWS
+        else min(rows.n_rows, rows.n_columns)
+    )
+    require_memory(
+        (thread_count() + 5) * 8.0 * side * rows.n_columns,
+        f"The covariance of {rows.n_columns:,} columns",
+        "Ask for a fixed, smaller number of components, in one call of fit.",
+    )
+    return max(rows.block_rows(), PRODUCT_ROWS)
+
+
+def moments_of(rows: Rows, form: Form, dtype: Any = np.float64) -> Moments:
+    """One pass. Products are taken in `dtype` and summed in float64."""
+    moments = rows.reduce(partial(block_moments, form=form, dtype=dtype), size=moment_block_rows(rows, form))
+    if not np.isfinite(moments.scatter).all():
+        if np.dtype(dtype) == np.float32:
+            return moments_of(rows, form)
+        raise ValueError("The squares of these values overflow. Divide the data by a constant.")
+    return replace(moments, scatter=moments.scatter.astype(float, copy=False))

@@ -1,0 +1,76 @@
+"""The count, mean and spread of the observed cells of each column."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import issparse
+
+from lowdim.core.arrays import cast, like, namespace, nonzero_or_one, squared_lengths, to_host
+from lowdim.core.checks import column_name, enough_rows, listing
+from lowdim.data.rows import Block, Rows
+from lowdim.linalg.moments import block_moments
+
+
+@dataclass(frozen=True)
+class Observed:
+    rows: int
+    counts: np.ndarray
+    mean: np.ndarray
+    squares: np.ndarray
+
+    def __add__(self, other: "Observed") -> "Observed":
+        counts, gap = self.counts + other.counts, other.mean - self.mean
+        share = other.counts / nonzero_or_one(counts)
+        squares = self.squares + other.squares + gap**2 * self.counts * share
+        return Observed(self.rows + other.rows, counts, self.mean + gap * share, squares)
+
+    @property
+    def missing(self) -> int:
+        return int(self.rows * len(self.counts) - self.counts.sum())
+
+    @property
+    def constant(self) -> np.ndarray:
+        return np.sqrt(self.squares / nonzero_or_one(self.counts)) <= 2 * np.finfo(float).eps * np.abs(
+            self.mean
+        )
+
+    @property
+    def deviations(self) -> np.ndarray:
+        """Standard deviations (divisor n − 1), with 1 for a constant column."""
+        return np.where(self.constant, 1.0, np.sqrt(self.squares / np.maximum(self.counts - 1, 1)))
+
+    @property
+    def unit(self) -> float:
+        """The root mean square deviation of a cell."""
+        return float(nonzero_or_one(np.sqrt((self.squares * ~self.constant).sum() / self.counts.sum())))
+
+
+def _of_block(block: Block) -> Observed:
+    X = block.X
+    if issparse(X) and not np.isnan(X.data).any():
+        moments = block_moments(Block(X), "diagonal")
+        return Observed(
+            moments.count, np.full(X.shape[1], float(moments.count)), moments.mean, moments.squares
+        )
+    X = cast(X.toarray() if issparse(X) else X, float)
+    xp = namespace(X)
+    seen = ~xp.isnan(X)
+    counts = to_host(seen.sum(axis=0), float)
+    # Measured from each column's first observed value, a constant column gives exact zeros.
+    first = X[xp.argmax(cast(seen, np.int8), axis=0), like(np.arange(X.shape[1]), X, np.int64)]
+    steps = xp.where(seen, X - first, 0)
+    shift = to_host(steps.sum(axis=0)) / nonzero_or_one(counts)
+    squares = np.maximum(to_host(squared_lengths(steps.T)) - counts * shift**2, 0)
+    return Observed(X.shape[0], counts, np.nan_to_num(to_host(first)) + shift, squares)
+
+
+def observed_moments(rows: Rows) -> Observed:
+    """One pass. A column with no observed cell is refused by name."""
+    observed = rows.reduce(_of_block, size=rows.block_rows(cells=2**18))
+    enough_rows(observed.rows)
+    if len(empty := np.flatnonzero(observed.counts == 0)):
+        names = listing([column_name(rows.names, index) for index in empty])
+        raise ValueError(
+            f"Column {names} has only missing values (NaN), so nothing can be learnt of it. Drop it."
+        )
+    return observed

@@ -1,0 +1,1 @@
+"""The estimators, their base and their catalogue."""

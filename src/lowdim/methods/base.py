@@ -1,0 +1,162 @@
+"""The base of every estimator: validation, threads, and scikit-learn's conventions."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from lowdim.core.arrays import Array
+from lowdim.core.devices import full_precision
+from lowdim.core.threads import using_threads
+from lowdim.data.rows import Requirements, Rows
+from lowdim.data.sources import as_rows
+from lowdim.methods.traits import DataShape, Traits
+
+
+def saved(*public: str, **private: str) -> dict[str, str]:
+    """A saved state: each name in a model file, and the attribute that holds it."""
+    return {name: name for name in public} | private
+
+
+class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
+    """A method declares `_traits` and `_saved`, and supplies `_fit`, `_place` and `_restore`."""
+
+    _traits = Traits()
+    _saved = saved(
+        "n_components_", "n_features_in_", "feature_names_in_", sklearn_output_config="_sklearn_output_config"
+    )
+
+    n_jobs: int | None
+    n_components_: int
+    n_features_in_: int
+
+    @abstractmethod
+    def _fit(self, rows: Rows) -> None: ...
+
+    @abstractmethod
+    def _place(self, X: Array) -> Array: ...
+
+    @abstractmethod
+    def _restore(self, Z: Array) -> Array: ...
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_components_
+
+    @property
+    def _work_per_row(self) -> int:
+        """How many numbers `_place` holds for each row, which sets the block size."""
+        return self._n_features_out
+
+    def _requirements(self) -> Requirements:
+        traits = self._traits
+        return Requirements(type(self).__name__, traits.gaps, traits.sparse, target=traits.target)
+
+    @classmethod
+    def _most_components(cls, shape: DataShape) -> int:
+        """The most that a default should ask for."""
+        return shape.n_columns
+
+    @classmethod
+    def _suits(cls, shape: DataShape) -> bool:
+        """Whether `compare` should try this method on such data without being asked."""
+        return cls._traits.compared and (cls._traits.target != "classes" or shape.n_classes is not None)
+
+    @classmethod
+    def _settings_to_compare(cls, shape: DataShape, n_components: int) -> dict[str, Any]:
+        """The parameters, besides `n_components`, with which `compare` runs this method."""
+        return {}
+
+    def _counterpart_for_gaps(self, n_columns: int) -> "Reducer | None":
+        """A method that gives this one's answer on data with missing values, if there is one."""
+        return None
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from X: an array, data frame, sparse matrix, tensor, path or Dask collection."""
+        with self._fitting(X, y if self._traits.target else None) as rows:
+            self._fit(rows)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """Place rows, each independently of the others. Gives (n_rows, n_components)."""
+        return self._mapped(X, self._place, lambda: self._n_features_out)
+
+    def inverse_transform(self, X: Any) -> Any:
+        """Rows of the original space for the coordinates X. Gives (n_rows, n_features_in_)."""
+        check_is_fitted(self)
+        rows = as_rows(X, Requirements("inverse_transform", sparse=False))
+        if rows.n_columns != self._n_features_out:
+            raise ValueError(
+                f"inverse_transform needs the {self._n_features_out} columns that transform gives, "
+                f"and got {rows.n_columns}."
+            )
+        with self._working(rows):
+            size = rows.block_rows(max(self.n_features_in_, self._work_per_row))
+            return rows.map(self._frozen(self._restore), self.n_features_in_, size)
+
+    def _mapped(
+        self, X: Any, work: Callable[..., Array], width: Callable[[], int | None], *arguments: Any
+    ) -> Any:
+        """`work(*arguments, block)` on every block of new rows. `width` needs a fitted model."""
+        check_is_fitted(self)
+        rows = self._rows(X, reset=False)
+        with self._working(rows):
+            return rows.map(
+                partial(self._frozen(work), *arguments), width(), rows.block_rows(self._work_per_row)
+            )
+
+    def _frozen(self, method: Any) -> Callable[[Array], Array]:
+        """The method on a shallow copy, so that a lazy result outlives a later fit."""
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        return getattr(twin, method.__name__)
+
+    def _rows(self, X: Any, *, reset: bool, y: Any = None, weight: Any = None) -> Rows:
+        import pandas as pd
+
+        rows = as_rows(
+            X, self._requirements(), y, weight, None if reset else getattr(self, "feature_names_in_", None)
+        )
+        if isinstance(X, Rows) and not reset:
+            return rows  # whoever made them has matched their columns to the model's
+        header = np.empty((0, rows.n_columns))
+        validate_data(
+            self,
+            header if rows.names is None else pd.DataFrame(header, columns=rows.names),
+            reset=reset,
+            skip_check_array=True,
+        )
+        return rows
+
+    @contextmanager
+    def _working(self, rows: Rows) -> Iterator[None]:
+        with using_threads(self.n_jobs), full_precision(rows.device):
+            yield
+
+    @contextmanager
+    def _fitting(self, X: Any, y: Any = None, weight: Any = None, *, resume: bool = False) -> Iterator[Rows]:
+        """Rows to fit on. A fit that fails leaves the model as it was."""
+        before = dict(vars(self))
+        try:
+            rows = self._rows(X, reset=not resume, y=y, weight=weight)
+            with self._working(rows):
+                yield rows
+        except BaseException:
+            self.__dict__.clear()
+            self.__dict__.update(before)
+            raise
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self._requirements().gaps
+        tags.input_tags.sparse = True
+        tags.input_tags.categorical = self._traits.categories
+        tags.input_tags.positive_only = self._traits.non_negative
+        tags.target_tags.required = self._traits.target is not None
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

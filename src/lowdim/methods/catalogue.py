@@ -1,0 +1,74 @@
+"""The list of estimators. The package, model files, the command and the contract tests all read it.
+
+It imports none of them, so that `lowdim --help` is instant. `compare` tries them in this order.
+"""
+
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:  # for editors and type checkers, which cannot follow the list below
+    from lowdim.methods.latent.bayesian_pca import BayesianPCA as BayesianPCA
+    from lowdim.methods.latent.ppca import PPCA as PPCA
+    from lowdim.methods.linear.ica import ICA as ICA
+    from lowdim.methods.linear.lda import LDA as LDA
+    from lowdim.methods.linear.pca import PCA as PCA
+    from lowdim.methods.linear.svd import TruncatedSVD as TruncatedSVD
+    from lowdim.methods.manifold.classical_mds import ClassicalMDS as ClassicalMDS
+    from lowdim.methods.manifold.isomap import Isomap as Isomap
+    from lowdim.methods.manifold.kernel_pca import KernelPCA as KernelPCA
+    from lowdim.methods.manifold.lle import LLE as LLE
+    from lowdim.methods.manifold.mds import MDS as MDS
+    from lowdim.methods.neural.autoencoder import Autoencoder as Autoencoder
+    from lowdim.methods.sparse.dictionary_learning import DictionaryLearning as DictionaryLearning
+    from lowdim.methods.sparse.ksvd import KSVD as KSVD
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    module: str
+
+    def estimator(self) -> Any:
+        """The class, imported now."""
+        return getattr(import_module(f"lowdim.methods.{self.module}"), self.name)
+
+    def describes(self, model: Any) -> bool:
+        kind = type(model)
+        return (kind.__name__, kind.__module__) == (self.name, f"lowdim.methods.{self.module}")
+
+
+METHODS = {
+    "pca": Method("PCA", "linear.pca"),
+    "svd": Method("TruncatedSVD", "linear.svd"),
+    "lda": Method("LDA", "linear.lda"),
+    "ica": Method("ICA", "linear.ica"),
+    "ppca": Method("PPCA", "latent.ppca"),
+    "bayesian-pca": Method("BayesianPCA", "latent.bayesian_pca"),
+    "kernel-pca": Method("KernelPCA", "manifold.kernel_pca"),
+    "classical-mds": Method("ClassicalMDS", "manifold.classical_mds"),
+    "mds": Method("MDS", "manifold.mds"),
+    "isomap": Method("Isomap", "manifold.isomap"),
+    "lle": Method("LLE", "manifold.lle"),
+    "autoencoder": Method("Autoencoder", "neural.autoencoder"),
+    "ksvd": Method("KSVD", "sparse.ksvd"),
+    "dictionary-learning": Method("DictionaryLearning", "sparse.dictionary_learning"),
+}
+
+
+# Not a method, but what the command saves when it fills gaps or scales columns for one.
+PREPARED = Method("Prepared", "prepared")
+
+
+def method_key(text: str) -> str:
+    """The key in METHODS for a key or class name, in any case and with or without hyphens."""
+    wanted = text.lower().replace("-", "").replace("_", "")
+    for key, method in METHODS.items():
+        if wanted in (key.replace("-", ""), method.name.lower()):
+            return key
+    raise ValueError(f'There is no method "{text}". Choose from: {", ".join(METHODS)}.')
+
+
+def key_of(model: Any) -> str | None:
+    """The key in METHODS of one of our estimators; None for any other object."""
+    return next((key for key, method in METHODS.items() if method.describes(model)), None)

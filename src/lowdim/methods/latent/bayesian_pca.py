@@ -1,0 +1,135 @@
+"""Bayesian PCA (Bishop 1999): each column of W has the prior N(0, I/α), with α = D / ‖w‖² re-estimated
+as the fit goes. A column that the data does not support shrinks to nothing, which finds the dimension.
+
+On complete data the fixed point lies on the principal axes. For an eigenvalue λ, t = ‖w‖² + σ² solves
+(N + D) t² − N (λ + σ²) t + N λ σ² = 0, and the column vanishes if that has no root above σ².
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from lowdim.core.arrays import squared_lengths
+from lowdim.core.caveats import warn
+from lowdim.core.checks import whole_number
+from lowdim.core.iterate import Run, Step, iterate
+from lowdim.data.rows import Rows
+from lowdim.linalg.evidence import best_dimension, noisy_variances
+from lowdim.linalg.observed_moments import Observed
+from lowdim.linalg.spectrum import Spectrum
+from lowdim.methods.base import saved
+from lowdim.methods.latent.base import LatentMethod, closed_form, em_start
+from lowdim.methods.latent.model import LatentModel
+from lowdim.methods.traits import Traits
+
+WHOLE_SPECTRUM = 4000  # if both sides are longer than this, only the top of the spectrum is found
+BOUND_LARGE = 256  # and this is then the default bound
+BOUND_WITH_GAPS = 50  # each row with gaps costs the cube of the dimension
+SPARE = 2  # columns offered beyond those expected to stay
+
+
+class BayesianPCA(LatentMethod):
+    """Probabilistic PCA that finds its own dimension. It takes NaN for a missing value.
+
+    Parameters
+    ----------
+    n_components : int or None
+        An upper bound. None allows one fewer than the columns, but at most 50 if there are gaps.
+    scale, max_iter, tol, random_state, n_jobs
+        As in `PPCA`.
+
+    Attributes
+    ----------
+    n_components_ : int
+        The dimension found. If it is 0, `transform` gives one column of zeros.
+    alpha_ : (n_components_,)
+        The prior precision of each component that stayed.
+    components_, noise_variance_, ...
+        As in `PPCA`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lowdim import BayesianPCA
+    >>> X = np.random.default_rng(0).normal(size=(300, 10)) * ([1] * 3 + [0.5] * 7)
+    >>> BayesianPCA().fit(X).n_components_
+    3
+    """
+
+    _traits = Traits(gaps=True, sparse=False, finds_own_size=True)
+    _saved = LatentMethod._saved | saved("alpha_")
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        scale: bool = False,
+        max_iter: int = 1000,
+        tol: float | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.scale = scale
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _fit(self, rows: Rows) -> None:
+        super()._fit(rows)
+        self.alpha_ = rows.n_columns / squared_lengths(self.components_[: self.n_components_].astype(float))
+        if not self.n_components_:
+            warn(
+                "No direction stands out from the noise, "
+                "so the model has no components and fills gaps with the means."
+            )
+
+    def _learn(self, rows: Rows, observed: Observed, blank: LatentModel) -> Run[LatentModel]:
+        side = min(observed.rows, int((~observed.constant).sum()))
+        whole = side <= WHOLE_SPECTRUM
+        usual = BOUND_WITH_GAPS if observed.missing else side if whole else BOUND_LARGE
+        bound = min(
+            side - 1, usual if self.n_components is None else whole_number("n_components", self.n_components)
+        )
+        spectrum = self._spectrum(rows, observed, blank, None if whole else bound)
+        expected = min(bound, best_dimension(spectrum)) if whole else bound
+        if not observed.missing:
+            if whole and noisy_variances(spectrum) is None and expected == spectrum.filled.sum():
+                return Run(closed_form(spectrum, blank, expected), np.zeros(0), True)
+            found = iterate(
+                _on_the_axes(spectrum, blank, expected, bound, whole), "Bayesian PCA", self.max_iter, 1e-12
+            )
+            return Run(found.state, np.zeros(0), found.converged)
+
+        # Filling with the means hides weak directions, so more are offered for as long as all stay.
+        count, share = min(bound, expected + SPARE), observed.counts.mean() / observed.rows
+        while True:
+            run = self._em(rows, observed, em_start(spectrum, blank, count, share), relevance=True)
+            if run.state.W.shape[1] < count or count == bound:
+                return run
+            count, share = min(bound, count + max(SPARE, count // 2)), 1.0
+            spectrum = self._spectrum(rows, observed, run.state, count)
+
+
+def _on_the_axes(
+    spectrum: Spectrum, blank: LatentModel, first: int, bound: int, whole: bool
+) -> Iterator[Step[LatentModel]]:
+    """Alternate the closed form for the lengths of the columns with the stationary σ²."""
+    n, d = spectrum.moments.count, int((~spectrum.moments.constant).sum())
+    if whole and n > d:
+        d = int(spectrum.filled.sum())  # a repeated column adds no direction for noise to fill
+    else:
+        bound = first  # with few rows, each column taken lowers σ² enough to let the next one in
+    variances, total = spectrum.squares[: min(bound, d - 1)] / n, spectrum.total / n
+    least = 1e-14 * total
+    noise = max((total - variances[:first].sum()) / max(1, d - first), least)
+    while True:
+        discriminants = (n * (variances + noise)) ** 2 - 4 * (n + d) * n * variances * noise
+        kept = int(((discriminants > 0) & (variances > noise)).sum())
+        t = (n * (variances[:kept] + noise) + np.sqrt(discriminants[:kept])) / (2 * (n + d))
+        pull = min(noise * ((variances[:kept] - t) / t**2).sum(), (d - kept) / 2)
+        before, noise = noise, max((total - variances[:kept].sum()) / (d - kept - pull), least)
+        W = spectrum.axes[:kept].T * np.sqrt(t - before)
+        yield Step(LatentModel(blank.mean, blank.scale, W, float(before)), noise, abs(noise - before) / noise)

@@ -1,0 +1,106 @@
+"""EM for the latent model on data with gaps, with or without Bishop's relevance prior.
+
+The M-step regresses each column on [z, 1] over the rows that have it. Parameter expansion (Liu,
+Rubin and Wu 1998) then also fits the mean and covariance of z and folds them into μ and W, which
+keeps the likelihood rising and takes far fewer steps.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from lowdim.core.arrays import like, namespace, squared_lengths, to_host
+from lowdim.core.iterate import Step
+from lowdim.data.rows import Block, Rows
+from lowdim.linalg.eigen import signs
+from lowdim.linalg.observed_moments import Observed
+from lowdim.methods.latent.inverses import packed_outer, solve_packed, unpacking
+from lowdim.methods.latent.model import LatentModel
+
+LEAST_NOISE = 1e-10  # of a cell's variance; exact data would otherwise drive the likelihood to infinity
+VANISHED = 1e-3  # of the noise variance; the prior only ever shrinks a column this short
+SINGLE_CELLS = 10**6  # from this size float32 products are worth their rounding,
+SINGLE_NOISE = 1e-4  # if the noise is at least this share of the largest variance
+SLOWEST_RATE = 0.99  # assumed of convergence, when estimating what is still to gain
+
+
+@dataclass(frozen=True)
+class Expectations:
+    """Sums over rows, of u = [z, 1] and the residuals r."""
+
+    log_likelihood: float
+    squares: float  # Σ r²
+    cross: np.ndarray  # Σ u rᵀ
+    by_column: np.ndarray  # Σ E[u uᵀ] over the rows that have each column, packed
+    overall: np.ndarray  # Σ E[u uᵀ], packed
+
+    def __add__(self, other: "Expectations") -> "Expectations":
+        return Expectations(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
+
+
+def _expect(model: LatentModel, dtype: Any, block: Block) -> Expectations:
+    found = model.posterior(block.X, dtype)
+    u = namespace(block.X).concat([found.means, like(np.ones((1, block.X.shape[0])), found.means)], axis=0)
+    moments = packed_outer(u)
+    moments[: found.covariances.shape[0]] += found.covariances
+    return Expectations(
+        float(found.log_likelihoods.sum()),
+        float(to_host(squared_lengths(found.residuals), float).sum()),
+        to_host(u @ found.residuals, float),
+        to_host(moments @ found.seen, float),
+        to_host(moments.sum(axis=1), float),
+    )
+
+
+def _maximise(model: LatentModel, sums: Expectations, cells: float, prior: int) -> LatentModel:
+    """`prior` is the number of columns under the relevance prior, or 0 for maximum likelihood."""
+    count = model.W.shape[1]
+    index = unpacking(count + 1)
+    penalties = np.r_[model.noise * prior / np.maximum(squared_lengths(model.W.T), np.finfo(float).tiny), 0]
+    sums.by_column[np.diagonal(index)] += penalties[:, None]
+    fitted = solve_packed(sums.by_column, sums.cross.copy())[1]
+    noise = (sums.squares - (fitted * sums.cross).sum() - penalties @ squared_lengths(fitted)) / cells
+    overall = sums.overall[index]
+    n, centre = overall[-1, -1], overall[-1, :-1] / overall[-1, -1]
+    W = fitted[:-1].T
+    mean = model.mean + (fitted[-1] + W @ centre) * model.scale
+    W = W @ np.linalg.cholesky((overall[:-1, :-1] - n * np.outer(centre, centre)) / (n + prior))
+    return LatentModel(mean, model.scale, ordered(W), max(float(noise), LEAST_NOISE))
+
+
+def ordered(W: np.ndarray) -> np.ndarray:
+    """The same model with orthogonal columns, longest first."""
+    axes, lengths, _ = np.linalg.svd(W, full_matrices=False)
+    return axes * lengths * signs(axes) if W.size else W
+
+
+def em(rows: Rows, observed: Observed, model: LatentModel, *, relevance: bool) -> Iterator[Step[LatentModel]]:
+    """Each step gives a model, its mean log-likelihood, and the gain per observed cell still to come."""
+    live = (
+        ~observed.constant
+        if relevance and not observed.constant.all()
+        else np.ones(len(observed.counts), bool)
+    )
+    cells, prior = float(observed.counts[live].sum()), int(live.sum()) * relevance
+    jacobian = float(observed.counts @ np.log(model.scale))
+    last, last_gain = -np.inf, np.inf
+    while True:
+        lengths = squared_lengths(model.W.T)
+        single = cells > SINGLE_CELLS and model.noise > SINGLE_NOISE * lengths.max(initial=0)
+        size = max(256, rows.block_rows((len(lengths) + 1) ** 2, cells=2**19))
+        sums = rows.reduce(partial(_expect, model, np.float32 if single else np.float64), size=size)
+        idle = (observed.counts.sum() - cells) / 2 * np.log(model.noise)
+        objective = sums.log_likelihood + idle - (prior / 2 * np.log(lengths).sum() if relevance else 0)
+        gain = max(objective - last, 0) / cells
+        rate = min(gain / last_gain, SLOWEST_RATE) if 0 < last_gain < np.inf else 0.5
+        yield Step(
+            model,
+            (sums.log_likelihood - jacobian) / observed.rows,
+            gain / (1 - rate) if np.isfinite(gain) else gain,
+        )
+        model, last, last_gain = _maximise(model, sums, cells, prior), objective, gain
+        if relevance and not (kept := squared_lengths(model.W.T) > VANISHED * model.noise).all():
+            model, last, last_gain = replace(model, W=model.W[:, kept]), -np.inf, np.inf

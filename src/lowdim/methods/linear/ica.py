@@ -1,0 +1,160 @@
+"""Independent component analysis: whiten by PCA, then rotate to the least Gaussian signals."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from lowdim.core.arrays import Array, cast, dense, like, squared_lengths
+from lowdim.core.caveats import warn
+from lowdim.core.checks import generator, listing, one_of, whole_number
+from lowdim.core.iterate import iterate
+from lowdim.core.threads import blas_threads
+from lowdim.data.rows import ArrayRows, Rows
+from lowdim.linalg.eigen import signs
+from lowdim.linalg.projection import Projection
+from lowdim.linalg.spectrum import Request, principal_axes
+from lowdim.methods.base import Reducer, saved
+from lowdim.methods.linear.unmixing import CONTRASTS, departures_from_normal, fastica, picard
+from lowdim.methods.traits import DataShape, Traits
+
+SINGLE_CELLS = 10**6  # from this size FastICA iterates in float32
+SAMPLE_ROWS = 300  # for each source, in the sample on which the first iterations run
+SAMPLE_STEPS, SAMPLE_TOL = 50, 1e-3
+
+
+class ICA(Reducer):
+    """Independent component analysis, for sub- and super-Gaussian sources.
+
+    Sources have unit variance (divisor n), and come in order of the variance that they explain.
+
+    Parameters
+    ----------
+    n_components : int or None
+        None, or more than the rank of the data, takes the rank.
+    algorithm : "fastica" or "picard"
+        Picard is surer to converge on real data, where sources are only roughly independent.
+    fun : "logcosh", "exp" or "cube"
+    max_iter, tol, random_state, n_jobs
+
+    Attributes
+    ----------
+    components_ : (n_components, n_features)
+        The unmixing matrix: sources are ``(X - mean_) @ components_.T``.
+    mixing_ : (n_features, n_components)
+    mean_, n_components_, n_iter_
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lowdim import ICA
+    >>> S = np.random.default_rng(0).uniform(-1, 1, (5000, 2))
+    >>> found = ICA().fit_transform(S @ [[2, 1], [1, 1]])
+    >>> bool(abs(np.corrcoef(found[:, 0], S[:, 0])[0, 1]) > 0.99)
+    True
+    """
+
+    _traits = Traits(ignores_units=True, compared=True)
+    _saved = Reducer._saved | saved("components_", "mixing_", "mean_", "n_iter_", projection="_projection")
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        algorithm: str = "fastica",
+        fun: str = "logcosh",
+        max_iter: int = 500,
+        tol: float = 1e-7,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.algorithm = algorithm
+        self.fun = fun
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @classmethod
+    def _settings_to_compare(cls, shape: DataShape, n_components: int) -> dict[str, Any]:
+        return {"algorithm": "picard"}  # surer to converge on data that is no mixture
+
+    def _fit(self, rows: Rows) -> None:
+        one_of("algorithm", self.algorithm, ("fastica", "picard"))
+        one_of("fun", self.fun, CONTRASTS)
+        rng = generator(self.random_state)
+        wanted = None if self.n_components is None else whole_number("n_components", self.n_components)
+        if wanted is not None and (wanted > rows.n_columns or (rows.resident and wanted > rows.n_rows)):
+            wanted = None
+        # When every direction is kept the columns' units do not matter, so they are taken out.
+        request = Request(wanted, scale=wanted in (None, rows.n_columns), tol=1e-8)
+        spectrum = principal_axes(rows, request, rng)
+        n, mean, axes = spectrum.moments.count, spectrum.moments.mean, spectrum.axes[spectrum.filled]
+        if not len(axes):
+            raise ValueError("Every column is constant, so there are no sources to find.")
+        if len(axes) < (self.n_components or 0):
+            warn(
+                f"The data has rank {len(axes)}, "
+                f"so there are {len(axes)} sources and not {self.n_components}."
+            )
+        deviations = np.sqrt(spectrum.squares[spectrum.filled] / n)[:, None]
+        whitening = Projection(
+            mean, (axes / deviations / spectrum.scale).T, axes * deviations * spectrum.scale
+        )
+        dtype = np.float32 if self.algorithm == "fastica" and n * len(axes) > SINGLE_CELLS else np.float64
+        with blas_threads(1):
+            white = rows.derived(partial(_whitened, whitening, dtype), len(axes), dtype)
+            W = self._rotation(white, n, rng)
+            departures = departures_from_normal(white, W, n)
+        order = np.argsort(-squared_lengths(W @ whitening.backward), kind="stable")
+        W = W[order] * signs((W[order] @ whitening.backward).T)[:, None]
+        # The search itself finds directions in Gaussian noise that stand about √k standard errors out.
+        if len(gaussian := np.flatnonzero(departures[order] < 2.5 + np.sqrt(len(W)))) > 1:
+            warn(
+                f"Sources {listing(gaussian)} are too close to Gaussian to be told apart; "
+                "any rotation of them fits as well."
+            )
+        self._projection = Projection(mean, whitening.forward @ W.T, W @ whitening.backward)
+        self.components_ = self._projection.forward.T.astype(rows.dtype)
+        self.mixing_ = self._projection.backward.T.astype(rows.dtype)
+        self.mean_, self.n_components_ = mean.astype(rows.dtype), len(W)
+
+    def _rotation(self, white: Rows, n: int, rng: np.random.Generator) -> np.ndarray:
+        solver, name = (fastica, "FastICA") if self.algorithm == "fastica" else (picard, "Picard")
+        W = np.linalg.qr(rng.normal(size=(white.n_columns,) * 2))[0]
+        if n > 4 * (count := max(10_000, SAMPLE_ROWS * len(W))):
+            sample = ArrayRows(cast(white.sample(count, rng), np.float32))
+            W = iterate(
+                solver(sample, W, self.fun), name, SAMPLE_STEPS, SAMPLE_TOL, must_converge=False
+            ).state
+        run = iterate(solver(white, W, self.fun), name, self.max_iter, self.tol)
+        self.n_iter_ = len(run.history)
+        return run.state
+
+    def _place(self, X: Array) -> Array:
+        return self._projection.scores(X)
+
+    def _restore(self, Z: Array) -> Array:
+        return self._projection.rows(Z)
+
+    def remove_sources(self, X: Any, sources: Any) -> Any:
+        """X less what the sources at these positions add to it, such as an artefact."""
+        check_is_fitted(self)
+        chosen = np.unique(sources)
+        if len(chosen) and (
+            chosen.dtype.kind not in "iu" or chosen[0] < 0 or chosen[-1] >= self.n_components_
+        ):
+            raise ValueError(
+                f"sources must be whole numbers from 0 to {self.n_components_ - 1}, not {sources!r}."
+            )
+        return self._mapped(X, self._without, lambda: self.n_features_in_, chosen.astype(int))
+
+    def _without(self, chosen: np.ndarray, X: Array) -> Array:
+        scores = self._projection.scores(X)[:, like(chosen, X, np.int64)]
+        return dense(X) - scores @ like(self._projection.backward[chosen], scores)
+
+
+def _whitened(whitening: Projection, dtype: Any, X: Array) -> Array:
+    return cast(whitening.scores(X if dtype == np.float32 else cast(X, float)), dtype)

@@ -1,0 +1,230 @@
+"""Principal component analysis (Pearson 1901, Hotelling 1933): the eigenvectors of the covariance."""
+
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import issparse
+
+from lowdim.core.arrays import Array, cast, like, nonzero_or_one, squared_lengths
+from lowdim.core.caveats import warn
+from lowdim.core.checks import column_name, generator, listing, one_of, whole_number
+from lowdim.core.precision import dtype_of
+from lowdim.data.rows import Rows
+from lowdim.linalg.evidence import best_dimension
+from lowdim.linalg.moments import Moments, moments_of
+from lowdim.linalg.projection import Projection
+from lowdim.linalg.spectrum import Request, Spectrum, principal_axes, spectrum_of
+from lowdim.linalg.varimax import varimax
+from lowdim.methods.base import Reducer, saved
+from lowdim.methods.latent.bayesian_pca import BayesianPCA
+from lowdim.methods.latent.ppca import PPCA
+from lowdim.methods.traits import Traits
+
+
+class PCA(Reducer):
+    """Principal component analysis.
+
+    Parameters
+    ----------
+    n_components : int, float, "auto" or None
+        A count; a share of the variance between 0 and 1; "auto" for Minka's evidence; None for all.
+    whiten : bool
+        Give the scores unit variance. Components beyond the rank of the data score zero.
+    scale : bool
+        Divide each column by its standard deviation (divisor n − 1).
+    rotation : None or "varimax"
+        Rotate the loadings towards simple structure. The scores stay uncorrelated.
+    solver : "auto", "covariance", "qr", "gram", "krylov" or "em"
+    tol : float
+        The relative accuracy of the variances under "krylov" and "em".
+    random_state, n_jobs
+
+    Attributes
+    ----------
+    components_, loadings_ : (n_components, n_features)
+        Unit axes, and the axes times the standard deviations of their scores.
+    explained_variance_, explained_variance_ratio_, singular_values_ : (n_components,)
+    mean_, scale_ : (n_features,)
+    noise_variance_ : float
+        The mean of the variances left out.
+    n_components_, n_samples_, solver_
+
+    Examples
+    --------
+    >>> from lowdim import PCA
+    >>> PCA(1).fit([[0, 0], [1, 1], [2, 2]]).explained_variance_.round(6)
+    array([2.])
+    """
+
+    _traits = Traits(compared=True)
+    _saved = Reducer._saved | saved(
+        "components_",
+        "loadings_",
+        "explained_variance_",
+        "explained_variance_ratio_",
+        "singular_values_",
+        "mean_",
+        "scale_",
+        "noise_variance_",
+        "n_samples_",
+        "solver_",
+        projection="_projection",
+        axes="_axes",
+        standardising="_standardising",
+        scale="_scale",
+        seen="_seen",
+    )
+
+    _seen: Moments | None
+
+    def __init__(
+        self,
+        n_components: int | float | str | None = None,
+        *,
+        whiten: bool = False,
+        scale: bool = False,
+        rotation: str | None = None,
+        solver: str = "auto",
+        tol: float = 1e-4,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.whiten = whiten
+        self.scale = scale
+        self.rotation = rotation
+        self.solver = solver
+        self.tol = tol
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the components. A weight of 2 counts a row twice."""
+        with self._fitting(X, weight=sample_weight) as rows:
+            self._fit(rows)
+        return self
+
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Add rows. The result is that of one `fit` on all the rows so far."""
+        resume = hasattr(self, "_seen")
+        if resume and self._seen is None:
+            raise ValueError(
+                f'The "{self.solver_}" solver kept no covariance to add to. '
+                'Use partial_fit from the first batch on, or fit with solver="covariance".'
+            )
+        with self._fitting(X, weight=sample_weight, resume=resume) as rows:
+            moments = moments_of(rows, "root")
+            if resume and self._seen is not None:
+                moments = self._seen.as_root() + moments
+            request = self._request()
+            if isinstance(request.wanted, int) and request.wanted <= rows.n_columns:
+                request = replace(request, wanted=min(request.wanted, max(1, moments.count)))
+            if moments.count == 1:
+                self._seen = moments  # one row has no variance yet
+            else:
+                self._store(spectrum_of(moments, request, rows.dtype), rows)
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "components_")
+
+    def _counterpart_for_gaps(self, n_columns: int) -> Reducer | None:
+        count: Any = self.n_components
+        if self.whiten or self.rotation or isinstance(count, float) or count in (None, n_columns):
+            return None
+        if count == "auto":
+            return BayesianPCA(scale=self.scale, n_jobs=self.n_jobs)
+        return PPCA(count, scale=self.scale, n_jobs=self.n_jobs)
+
+    def _request(self) -> Request:
+        for name in ("whiten", "scale"):
+            one_of(name, getattr(self, name), (False, True))
+        one_of("rotation", self.rotation, (None, "varimax"))
+        wanted: Any = self.n_components
+        if isinstance(wanted, Integral):
+            wanted = whole_number("n_components", wanted)
+        elif isinstance(wanted, Real) and 0 < float(wanted) < 1:
+            wanted = float(wanted)
+        elif wanted not in (None, "auto", "mle"):
+            raise ValueError(
+                f'n_components must be a count, a share between 0 and 1, "auto" or None, not {wanted!r}.'
+            )
+        return Request(None if isinstance(wanted, str) else wanted, True, self.scale, self.solver, self.tol)
+
+    def _fit(self, rows: Rows) -> None:
+        self._store(principal_axes(rows, self._request(), generator(self.random_state)), rows)
+
+    def _store(self, spectrum: Spectrum, rows: Rows) -> None:
+        if isinstance(self.n_components, str):
+            spectrum = spectrum.first(max(1, best_dimension(spectrum)))
+        self._warn_about(spectrum, rows)
+        moments, axes, count = spectrum.moments, spectrum.axes, len(spectrum.squares)
+        variances = spectrum.squares / moments.divisor()
+        deviations = np.sqrt(variances)
+        standardising = spectrum.filled / nonzero_or_one(deviations)
+        components, loadings = axes, axes * deviations[:, None]
+        forward, backward = (axes * standardising[:, None], loadings) if self.whiten else (axes, axes)
+        if self.rotation:
+            turn = varimax(loadings * spectrum.filled[:, None])
+            loadings, forward = turn @ loadings, turn @ (axes * standardising[:, None])
+            variances, backward = squared_lengths(loadings), loadings
+            components = forward * np.sqrt(variances)[:, None]
+            if not self.whiten:
+                forward, backward = components, loadings / nonzero_or_one(np.sqrt(variances))[:, None]
+
+        self._projection = Projection(moments.mean, (forward / spectrum.scale).T, backward * spectrum.scale)
+        self._axes, self._standardising, self._scale = axes, standardising, spectrum.scale
+        self._seen = None if moments.form == "diagonal" else moments
+        total, dtype = spectrum.total / moments.divisor(), rows.dtype
+        self.components_, self.loadings_ = components.astype(dtype), loadings.astype(dtype)
+        self.explained_variance_ = variances.astype(dtype)
+        self.explained_variance_ratio_ = (variances / nonzero_or_one(total)).astype(dtype)
+        self.singular_values_ = np.sqrt(variances * moments.divisor()).astype(dtype)
+        self.mean_, self.scale_ = moments.mean.astype(dtype), spectrum.scale.astype(dtype)
+        left_out = min(moments.count, rows.n_columns) - count
+        self.noise_variance_ = max(0.0, float(total - variances.sum())) / left_out if left_out > 0 else 0.0
+        self.n_components_, self.n_samples_, self.solver_ = count, moments.count, spectrum.solver
+
+    def _warn_about(self, spectrum: Spectrum, rows: Rows) -> None:
+        constant = np.flatnonzero(spectrum.moments.constant)
+        if not spectrum.total:
+            warn("Every column is constant, so every score is zero.")
+        elif self.scale and len(constant):
+            warn(
+                "Constant columns cannot be scaled and add nothing: "
+                f"{listing([column_name(rows.names, i) for i in constant])}."
+            )
+        if spectrum.total and self.whiten and not spectrum.filled.all():
+            warn(f"The data has rank {spectrum.filled.sum()}; the whitened scores beyond that are zero.")
+
+    def _place(self, X: Array) -> Array:
+        return self._projection.scores(X)
+
+    def _restore(self, Z: Array) -> Array:
+        return self._projection.rows(Z)
+
+    def hotelling_t2(self, X: Any) -> Any:
+        """Each row's squared Mahalanobis distance from the mean, within the kept components."""
+        return self._mapped(X, self._t2, lambda: None)
+
+    def squared_residual(self, X: Any) -> Any:
+        """Each row's squared distance from the kept components (Q, or SPE), after any scaling."""
+        return self._mapped(X, self._q, lambda: None)
+
+    def _axis_scores(self, X: Array) -> Array:
+        return Projection(self._projection.mean, (self._axes / self._scale).T, self._axes).scores(X)
+
+    def _t2(self, X: Array) -> Array:
+        return squared_lengths(self._axis_scores(X) * like(self._standardising, X))
+
+    def _q(self, X: Array) -> Array:
+        dtype, X = dtype_of(X), cast(X, float)
+        scores, mean = self._axis_scores(X), self._projection.mean / self._scale
+        if issparse(X):
+            X = X.multiply(1 / self._scale).tocsr()
+            lengths = squared_lengths(X) - 2 * (X @ mean) + mean @ mean
+            return cast(np.maximum(lengths - squared_lengths(scores), 0), dtype)
+        centred = (X - like(self._projection.mean, X)) / like(self._scale, X)
+        return cast(squared_lengths(centred - scores @ like(self._axes, X)), dtype)

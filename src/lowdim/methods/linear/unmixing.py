@@ -1,0 +1,137 @@
+"""The rotation that makes white signals independent.
+
+FastICA is Hyvärinen's (1999) symmetric fixed point. Picard is the preconditioned L-BFGS on the
+orthogonal group of Ablin, Cardoso and Gramfort (2018). Both need only the averages in `Statistics`,
+which take one pass.
+"""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.linalg import expm
+
+from lowdim.core.arrays import Array, like, namespace, squared_lengths, to_host
+from lowdim.core.iterate import Step
+from lowdim.data.rows import Block, Rows
+
+CONTRASTS = ("logcosh", "exp", "cube")
+BLOCK_CELLS = 2**20
+CACHE_CELLS = 2**16  # the sources and their contrast stay in the second-level cache
+MEMORY = 7  # L-BFGS steps remembered
+LEAST_CURVATURE = 0.01
+HALVINGS = 10
+MAX_SWITCHES = 20  # a nearly Gaussian source would go between sub- and super-Gaussian for ever
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """Means over the rows, for the sources y = W x and the derivative g of the contrast G."""
+
+    correlations: np.ndarray  # g(y) yᵀ
+    slopes: np.ndarray  # g′(y)
+    contrasts: np.ndarray  # G(y), if asked for
+
+    @property
+    def kurtoses(self) -> np.ndarray:
+        """E[g′(y) − y g(y)], which is zero for a Gaussian source; its sign tells sub- from super-Gaussian."""
+        return self.slopes - np.diagonal(self.correlations)
+
+
+def _sums(W: np.ndarray, fun: str, with_contrast: bool, block: Block) -> tuple[Array, ...]:
+    X, xp, count = block.X, namespace(block.X), len(W)
+    turn = like(W, X)
+    cross, slopes, contrasts = np.zeros((count, count)), np.zeros(count), np.zeros(count)
+    size = max(256, CACHE_CELLS // count) if isinstance(X, np.ndarray) else X.shape[0]
+    for start in range(0, X.shape[0], size):
+        part = X[start : start + size]
+        Y = turn @ part.T
+        if fun == "logcosh":
+            g = xp.tanh(Y)
+            slope = part.shape[0] - xp.vecdot(g, g)
+            contrast = (xp.abs(Y) - xp.log(1 + xp.abs(g))).sum(axis=1) if with_contrast else slope
+        elif fun == "exp":
+            bell = xp.exp(Y * Y / -2)
+            g, contrast = Y * bell, -bell.sum(axis=1)
+            slope = -contrast - xp.vecdot(g, Y)
+        else:
+            g, slope = Y * Y * Y, 3 * squared_lengths(Y)
+            contrast = xp.vecdot(g, Y) / 4
+        cross += to_host(g @ part)
+        slopes += to_host(slope)
+        contrasts += to_host(contrast)
+    return X.shape[0], cross, slopes, contrasts
+
+
+def statistics(white: Rows, W: np.ndarray, fun: str, with_contrast: bool = False) -> Statistics:
+    count, cross, slopes, contrasts = white.reduce(
+        partial(_sums, W, fun, with_contrast), size=white.block_rows(cells=BLOCK_CELLS)
+    )
+    return Statistics(cross @ W.T / count, slopes / count, contrasts / count)
+
+
+def fastica(white: Rows, W: np.ndarray, fun: str) -> Iterator[Step[np.ndarray]]:
+    """The change is 1 − |cos| of the largest turn."""
+    while True:
+        found = statistics(white, W, fun)
+        left, _, right = np.linalg.svd(found.correlations - np.diag(found.slopes))
+        turn = left @ right
+        W, change = turn @ W, float((1 - np.abs(np.diagonal(turn))).max())
+        yield Step(W, change, change)
+
+
+def _direction(
+    gradient: np.ndarray, curvature: np.ndarray, memory: deque[tuple[np.ndarray, np.ndarray]]
+) -> np.ndarray:
+    """The two-loop recursion of L-BFGS, from the Hessian that independent sources would have."""
+    weights = []
+    for step, change in reversed(memory):
+        weights.append(np.vdot(step, gradient) / np.vdot(step, change))
+        gradient = gradient - weights[-1] * change
+    direction = gradient / curvature
+    for (step, change), weight in zip(memory, reversed(weights), strict=True):
+        direction = direction + (weight - np.vdot(change, direction) / np.vdot(step, change)) * step
+    return -direction
+
+
+def picard(white: Rows, W: np.ndarray, fun: str) -> Iterator[Step[np.ndarray]]:
+    """The change is the largest entry of the gradient."""
+
+    def gradient_of(found: Statistics, kinds: np.ndarray) -> np.ndarray:
+        signed = kinds[:, None] * found.correlations
+        return (signed - signed.T) / 2
+
+    memory: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=MEMORY)
+    found, kinds = statistics(white, W, fun, True), np.zeros(len(W))
+    rounding = 16 * np.finfo(white.dtype).eps * np.sqrt(len(W))
+    switches = np.zeros(len(W), int)
+    while True:
+        seen = np.where(found.kurtoses < 0, -1, 1)
+        if (switching := (seen != kinds) & (switches < MAX_SWITCHES)).any():
+            kinds, switches = np.where(switching, seen, kinds), switches + switching
+            memory.clear()
+        gradient, sizes = gradient_of(found, kinds), np.abs(found.kurtoses)
+        yield Step(W, float(kinds @ found.contrasts), float(np.abs(gradient).max()))
+        step = _direction(gradient, np.maximum((sizes[:, None] + sizes) / 2, LEAST_CURVATURE), memory)
+        for _ in range(HALVINGS):
+            moved = expm(step) @ W
+            trial = statistics(white, moved, fun, True)
+            if kinds @ (trial.contrasts - found.contrasts) < rounding:
+                break
+            step = step / 2
+        else:
+            memory.clear()
+        if np.vdot(step, change := gradient_of(trial, kinds) - gradient) > 0:
+            memory.append((step, change))
+        W, found = moved, trial
+
+
+def departures_from_normal(white: Rows, W: np.ndarray, count: int) -> np.ndarray:
+    """How many standard errors each source's E[g′ − y g] lies from zero, with g = tanh."""
+    y, weights = np.polynomial.hermite_e.hermegauss(80)
+    weights, terms = weights / weights.sum(), 1 - np.tanh(y) ** 2 - y * np.tanh(y)
+    # Whitening has fixed each variance, which takes out the part that goes with y².
+    variance = weights @ terms**2 - (weights @ (terms * (y**2 - 1))) ** 2 / 2
+    return np.abs(statistics(white, W, "logcosh").kurtoses) * np.sqrt(count / variance)

@@ -1,0 +1,93 @@
+"""What the five manifold methods share: precomputed input, the embedding of the training rows, pre-images."""
+
+from typing import Any
+
+import numpy as np
+
+from lowdim.core.arrays import Array, is_tensor, like, to_host
+from lowdim.core.caveats import warn
+from lowdim.core.checks import one_of, whole_number
+from lowdim.data.rows import ArrayRows, Rows
+from lowdim.methods.base import Reducer, saved
+from lowdim.methods.manifold.preimage import Preimage
+from lowdim.methods.traits import Traits
+from lowdim.neighbors.distances import METRICS, checked_square, refuse_absent
+
+
+class ManifoldMethod(Reducer):
+    """A method supplies `_learn`, which ends by calling `_remember`."""
+
+    _traits = Traits(distances=True)
+    _saved = Reducer._saved | saved("embedding_", "n_landmarks_", preimage="_preimage")
+
+    metric: str
+    n_components: int
+    n_landmarks_: int | None
+    _preimage: Preimage | None
+
+    @property
+    def _precomputed(self) -> bool:
+        return self.metric == "precomputed"
+
+    def _learn(self, rows: Rows) -> None:
+        raise NotImplementedError
+
+    def _fit(self, rows: Rows) -> None:
+        one_of("metric", self.metric, METRICS)
+        self.n_components_ = whole_number("n_components", self.n_components)
+        rows = self._square(rows, distances=True)
+        self._learn(rows)
+        self.embedding_ = self._embedding(rows) if rows.resident else None
+
+    def _embedding(self, rows: Rows) -> np.ndarray:
+        return to_host(rows.map(self._place, self.n_components_, rows.block_rows(self._work_per_row)))
+
+    def fit_transform(self, X: Any, y: Any = None, **parameters: Any) -> Any:
+        """Fit, and give the coordinates of the same rows."""
+        embedding = getattr(self.fit(X, y, **parameters), "embedding_", None)
+        if embedding is None:
+            return self.transform(X)
+        return like(embedding, X) if is_tensor(X) else embedding.copy()
+
+    def _square(self, rows: Rows, *, distances: bool) -> Rows:
+        if not self._precomputed:
+            return rows
+        given = rows.whole()
+        return ArrayRows(
+            like(checked_square(given, rows.names, distances=distances), given), rows.requirements
+        )
+
+    def _remember(
+        self, rows: Array, coordinates: np.ndarray, landmarks: int | None, *, local: bool = True
+    ) -> None:
+        self.n_landmarks_ = landmarks
+        self._preimage = None if self._precomputed else Preimage.of(coordinates, rows, local=local)
+        self._warn_of_empty(coordinates)
+
+    def _warn_of_empty(self, coordinates: np.ndarray) -> None:
+        if (filled := int(coordinates.any(axis=0).sum())) < self.n_components_:
+            warn(
+                f"The data fills only {filled} of the {self.n_components_} dimensions asked for; "
+                "the rest are zero."
+            )
+
+    def _restore(self, Z: Array) -> Array:
+        if self._preimage is None:
+            raise ValueError(
+                "A model of precomputed input has no rows to go back to. Fit on the rows themselves."
+            )
+        return like(self._preimage.rows_at(to_host(Z, float)), Z)
+
+    def _check_new(self, X: Array) -> None:
+        if not self._precomputed:
+            return
+        refuse_absent(X)
+        if float((X < 0).sum()):
+            raise ValueError(
+                f"Negative values cannot be distances, and the new rows hold {float(X[X < 0].min()):g}."
+            )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self._precomputed
+        return tags

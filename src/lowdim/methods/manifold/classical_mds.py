@@ -1,0 +1,133 @@
+"""Classical scaling (Torgerson 1952, Gower 1966): the eigenvectors of −J D² J / 2."""
+
+from typing import Any
+
+import numpy as np
+
+from lowdim.core.arrays import Array, cast, namespace, to_host
+from lowdim.core.caveats import warn
+from lowdim.core.checks import enough_rows, generator, require_memory
+from lowdim.core.precision import dtype_of
+from lowdim.data.rows import Rows
+from lowdim.linalg.eigen import above_rounding
+from lowdim.linalg.projection import Projection
+from lowdim.linalg.spectrum import Request, principal_axes
+from lowdim.methods.base import saved
+from lowdim.methods.manifold.base import ManifoldMethod
+from lowdim.neighbors.distances import Anchors
+from lowdim.neighbors.landmarks import choose_landmarks, landmark_map
+
+EXACT_ROWS = 3000
+LANDMARKS = 1000
+NOTABLE = 0.1  # a negative eigenvalue this large, beside the smallest kept, is worth a warning
+
+
+class ClassicalMDS(ManifoldMethod):
+    """Classical multidimensional scaling, or principal coordinates.
+
+    Parameters
+    ----------
+    n_components : int
+    metric : "euclidean", "cosine", "manhattan" or "precomputed"
+        With "precomputed", `fit` takes a square matrix, and `transform` the distances from new
+        objects (rows) to the training objects (columns).
+    n_landmarks : "auto", int or None
+        "auto" is exact up to 3,000 rows and takes 1,000 landmarks beyond. Euclidean scaling is
+        PCA, so it is exact at any size unless a number is given.
+    random_state, n_jobs
+
+    Attributes
+    ----------
+    eigenvalues_ : (n_components,)
+        With landmarks, these are scaled up to all the rows.
+    negative_eigenvalues_ : array
+        Most negative first. They measure how far the distances are from any Euclidean map.
+    embedding_ : (n_samples, n_components), or None if the data was not in memory
+    n_components_, n_landmarks_
+
+    Examples
+    --------
+    >>> from lowdim import ClassicalMDS
+    >>> ClassicalMDS(1, metric="precomputed").fit_transform([[0, 2], [2, 0]]).round(6).ravel()
+    array([ 1., -1.])
+    """
+
+    _saved = ManifoldMethod._saved | saved(
+        "eigenvalues_", "negative_eigenvalues_", anchors="_anchors", map="_map"
+    )
+
+    _anchors: Anchors | None
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        *,
+        metric: str = "euclidean",
+        n_landmarks: int | str | None = "auto",
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.metric = metric
+        self.n_landmarks = n_landmarks
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @property
+    def _work_per_row(self) -> int:
+        return self.n_components_ if self._anchors is None else len(self._anchors)
+
+    def _learn(self, rows: Rows) -> None:
+        rng, count = generator(self.random_state), self.n_components_
+        if self.metric == "euclidean" and self.n_landmarks in ("auto", None):
+            self._learn_by_pca(rows, rng)
+            return
+        chosen = choose_landmarks(self.n_landmarks, rows.n_rows, count, EXACT_ROWS, LANDMARKS, rng)
+        require_memory(32.0 * len(chosen) ** 2, f"Scaling {len(chosen):,} rows", "Set n_landmarks lower.")
+        landmarks = rows.take(chosen)
+        self._anchors = anchors = Anchors.of(to_host(landmarks), self.metric, chosen)
+        products = anchors.among(landmarks) ** 2 / -2
+        found = landmark_map(products, count)
+        spectrum = (
+            np.zeros(0)
+            if self.metric == "euclidean"
+            else to_host(namespace(products).linalg.eigvalsh(products))
+        )
+        size = anchors.length**2 * rows.n_rows / len(chosen)
+        self._map, self.eigenvalues_ = found.projection, found.eigenvalues * size
+        self.negative_eigenvalues_ = spectrum[above_rounding(-spectrum, len(chosen), rows.dtype)] * size
+        if (
+            len(self.negative_eigenvalues_)
+            and -self.negative_eigenvalues_[0] > NOTABLE * self.eigenvalues_[-1]
+        ):
+            warn(
+                "The distances are not Euclidean: "
+                f"the lowest eigenvalue is {self.negative_eigenvalues_[0]:.4g}, beside "
+                f"{self.eigenvalues_[-1]:.4g} for the last dimension kept. MDS may fit them better."
+            )
+        self._remember(
+            to_host(landmarks),
+            found.coordinates * anchors.length,
+            None if len(chosen) == rows.n_rows else len(chosen),
+        )
+
+    def _learn_by_pca(self, rows: Rows, rng: np.random.Generator) -> None:
+        enough_rows(rows.n_rows)
+        count = self.n_components_
+        spectrum = principal_axes(rows, Request(min(count, rows.n_rows, rows.n_columns)), rng)
+        axes, self.eigenvalues_ = np.zeros((count, rows.n_columns)), np.zeros(count)
+        axes[: len(spectrum.axes)] = spectrum.axes * spectrum.filled[:, None]
+        self.eigenvalues_[: len(spectrum.axes)] = spectrum.squares * spectrum.filled
+        self._anchors, self._map = None, Projection(spectrum.moments.mean, axes.T, axes)
+        self.negative_eigenvalues_, self.n_landmarks_ = np.zeros(0), None
+        self._warn_of_empty(axes.T)
+
+    def _place(self, X: Array) -> Array:
+        if self._anchors is None:
+            return self._map.scores(X)
+        self._check_new(X)
+        distances = self._anchors.distances(self._anchors.prepare(cast(X, float)))
+        return cast(self._map.scores(distances**2 / -2) * self._anchors.length, dtype_of(X))
+
+    def _restore(self, Z: Array) -> Array:
+        return self._map.rows(Z) if self._anchors is None else super()._restore(Z)

@@ -1,0 +1,145 @@
+"""Isomap (Tenenbaum, de Silva and Langford 2000): classical scaling of distances along the neighbour graph.
+
+At scale, paths start only from landmarks (de Silva and Tenenbaum 2002), so memory is linear in the rows.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from lowdim.core.arrays import Array
+from lowdim.core.checks import enough_rows, require_memory
+from lowdim.data.rows import ArrayRows, Rows, sample_positions
+from lowdim.linalg.eigen import signs
+from lowdim.linalg.projection import Projection
+from lowdim.methods.base import saved
+from lowdim.methods.manifold.graph_method import GraphMethod
+from lowdim.neighbors.geodesics import geodesics
+from lowdim.neighbors.graph import bridges, edges
+from lowdim.neighbors.landmarks import choose_landmarks, landmark_map
+from lowdim.neighbors.search import NeighborSearch
+
+EXACT_ROWS = 2500
+LANDMARKS = 200
+STREAMED_ROWS = 50_000  # of data that is not in memory, the sample that makes the graph
+RESIDUAL_PAIRS = 1_000_000
+
+
+class Isomap(GraphMethod):
+    """Isometric mapping.
+
+    Parameters
+    ----------
+    n_components : int
+    n_neighbors : int or "auto"
+        "auto" tries 5 to 30 on up to 1,500 rows, and takes the one that keeps most of each row's ten nearest.
+    metric : "euclidean", "cosine", "manhattan" or "precomputed"
+    n_landmarks : "auto", int or None
+        "auto" is exact up to 2,500 distinct rows and takes 200 landmarks beyond. None is always exact.
+    random_state, n_jobs
+
+    Attributes
+    ----------
+    residual_variance_ : (n_components,)
+        1 − r² between geodesics and the distances in the first 1, 2, ... coordinates.
+    n_pieces_ : int
+        The pieces of the neighbour graph, before they were joined.
+    neighbor_recall_ : float
+        The measured share of true neighbours found; 1 if the search was exact.
+    embedding_, n_components_, n_neighbors_, n_landmarks_
+
+    Examples
+    --------
+    >>> from lowdim import Isomap
+    >>> corner = [[0, 2], [0, 1], [0, 0], [1.5, 0]]
+    >>> Isomap(1, n_neighbors=1).fit_transform(corner).round(3).ravel()
+    array([-1.625, -0.625,  0.375,  1.875])
+    """
+
+    _saved = GraphMethod._saved | saved("residual_variance_", geodesics="_geodesics", map="_map")
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        *,
+        n_neighbors: int | str = 10,
+        metric: str = "euclidean",
+        n_landmarks: int | str | None = "auto",
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.n_landmarks = n_landmarks
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @property
+    def _work_per_row(self) -> int:
+        return int(self._geodesics.shape[1])
+
+    def _graph_rows(self, rows: Rows, rng: np.random.Generator) -> np.ndarray:
+        enough_rows(rows.n_rows)
+        whole = rows.resident or self.n_landmarks is None
+        return sample_positions(rows.n_rows, rows.n_rows if whole else STREAMED_ROWS, rng)
+
+    def _embed(
+        self, search: NeighborSearch, first: np.ndarray, beside: Array, rng: np.random.Generator
+    ) -> np.ndarray:
+        anchors, size, count = search.anchors, len(first), self.n_components_
+        landmarks = np.sort(
+            np.argsort(first)[choose_landmarks(self.n_landmarks, size, count, EXACT_ROWS, LANDMARKS, rng)]
+        )
+        exact = len(landmarks) == size
+        needed = 24.0 * size**2 if exact else size * (4.0 * len(landmarks) + 48 * self.n_neighbors_)
+        require_memory(needed, f"Isomap of {size:,} rows", "Set n_landmarks lower.")
+        near = search.among(self.n_neighbors_, beside)
+        links = bridges(anchors, near)
+        graph = edges(near) + links.matrix(size) if len(links) else edges(near)
+        del near
+        graph = graph.maximum(graph.T)
+        self._geodesics = geodesics(graph, landmarks, np.float64 if exact else np.float32)
+        del graph
+        between = self._geodesics[landmarks].astype(float)
+        self._map = landmark_map((between + between.T) ** 2 / -8, count).projection
+        Y = ArrayRows(self._geodesics).map(self._triangulated, count)
+        if not exact:  # the landmarks' axes are only roughly those of all the rows
+            self._turn_to_principal_axes(Y)
+            self.n_landmarks_ = len(landmarks)
+        self.residual_variance_ = self._residual_variances(Y, landmarks, first)
+        self.n_pieces_ = len(links) + 1
+        return Y * anchors.length
+
+    def _triangulated(self, distances: np.ndarray) -> np.ndarray:
+        return self._map.scores(np.square(distances, dtype=float) / -2)
+
+    def _turn_to_principal_axes(self, Y: np.ndarray) -> None:
+        centre, filled = Y.mean(axis=0), Y.any(axis=0)
+        Y -= centre
+        turn = np.linalg.eigh(Y.T @ Y)[1][:, ::-1] * filled
+        turn *= signs(Y @ turn)
+        Y[:] = Y @ turn
+        shift = np.linalg.lstsq(self._map.forward.T, centre)[0]
+        self._map = Projection(self._map.mean + shift, self._map.forward @ turn, self._map.backward)
+
+    def _residual_variances(self, Y: np.ndarray, landmarks: np.ndarray, first: np.ndarray) -> np.ndarray:
+        rows = np.argsort(first)[:: max(1, len(Y) * len(landmarks) // RESIDUAL_PAIRS)]
+        others = rows[:, None] != landmarks
+        truth, squares = self._geodesics[rows][others].astype(float), np.zeros(others.sum())
+        truth -= truth.mean()
+        residuals = np.zeros(Y.shape[1])
+        for axis in range(Y.shape[1]):
+            squares += cdist(Y[rows, axis, None], Y[landmarks, axis, None], "sqeuclidean")[others]
+            found = np.sqrt(squares) - np.sqrt(squares).mean()
+            spread = (truth @ truth) * (found @ found)
+            residuals[axis] = max(0, 1 - (truth @ found) ** 2 / spread) if spread else 0
+        return residuals
+
+    def _place_new(self, prepared: Array) -> np.ndarray:
+        near = self._search.query(prepared, self.n_neighbors_)
+        distances = np.full((len(near.indices), self._geodesics.shape[1]), np.inf)
+        for indices, steps in zip(near.indices.T, near.distances.T, strict=True):
+            np.minimum(distances, self._geodesics[indices] + steps[:, None], out=distances)
+        return self._triangulated(distances) * self._search.anchors.length

@@ -1,0 +1,189 @@
+"""Locally linear embedding (Roweis and Saul 2000): coordinates that keep the weights with which each
+row is rebuilt from its neighbours. A new row, or one that is not a landmark, is placed by its weights.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from lowdim.core.arrays import Array, to_host
+from lowdim.core.blocks import BLOCK_CELLS, spans
+from lowdim.core.checks import component_count, one_of, positive
+from lowdim.core.threads import in_order
+from lowdim.data.rows import Rows
+from lowdim.linalg.eigen import bottom_eigenpairs, signs
+from lowdim.methods.base import saved
+from lowdim.methods.manifold.graph_method import GraphMethod
+from lowdim.methods.manifold.local_weights import (
+    barycentric,
+    local_grams,
+    modified_cost,
+    spread_choice,
+    standard_cost,
+)
+from lowdim.methods.traits import DataShape
+from lowdim.neighbors.graph import bridges, edges
+from lowdim.neighbors.landmarks import choose_landmarks
+from lowdim.neighbors.search import Neighborhoods, NeighborSearch
+
+EXACT_ROWS = LANDMARKS = 10_000
+SPREAD_CANDIDATES = 2  # for each neighbour; more would reach across folds
+OPENING_ROUNDS = 10
+
+
+class LLE(GraphMethod):
+    """Locally linear embedding.
+
+    Parameters
+    ----------
+    n_components : int
+    n_neighbors : int or "auto"
+        As in `Isomap`.
+    neighbors : "nearest" or "spread"
+        "spread" picks, among twice as many candidates, those that surround the row most evenly.
+    method : "standard" or "modified"
+        "modified" uses several weight vectors for each row, and distorts much less.
+    reg : float
+        Regularisation, as a share of the trace of each local Gram matrix.
+    metric : "euclidean", "cosine", "manhattan" or "precomputed"
+    n_landmarks : "auto", int or None
+        "auto" is exact up to 10,000 rows and takes 10,000 landmarks beyond. None is always exact.
+    random_state, n_jobs
+
+    Attributes
+    ----------
+    reconstruction_error_ : float
+        The sum of the kept eigenvalues. Each coordinate has length 1 over the distinct fitted rows.
+    embedding_, n_components_, n_neighbors_, n_landmarks_, n_pieces_, neighbor_recall_
+        As in `Isomap`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lowdim import LLE
+    >>> t = np.linspace(0, 3, 50)
+    >>> Z = LLE(1, n_neighbors=4).fit_transform(np.c_[np.cos(t), np.sin(t)])
+    >>> bool(abs(np.corrcoef(Z[:, 0], t)[0, 1]) > 0.99)
+    True
+    """
+
+    _saved = GraphMethod._saved | saved("reconstruction_error_", coordinates="_coordinates")
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        *,
+        n_neighbors: int | str = 12,
+        neighbors: str = "nearest",
+        method: str = "standard",
+        reg: float = 1e-3,
+        metric: str = "euclidean",
+        n_landmarks: int | str | None = "auto",
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.n_neighbors = n_neighbors
+        self.neighbors = neighbors
+        self.method = method
+        self.reg = reg
+        self.metric = metric
+        self.n_landmarks = n_landmarks
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @classmethod
+    def _settings_to_compare(cls, shape: DataShape, n_components: int) -> dict[str, Any]:
+        usual = {"method": "modified", "n_neighbors": max(12, 2 * n_components)}
+        return usual | super()._settings_to_compare(shape, n_components)
+
+    @property
+    def _work_per_row(self) -> int:
+        return self.n_neighbors_**2
+
+    def _graph_rows(self, rows: Rows, rng: np.random.Generator) -> np.ndarray:
+        one_of("neighbors", self.neighbors, ("nearest", "spread"))
+        one_of("method", self.method, ("standard", "modified"))
+        positive("reg", self.reg)
+        return choose_landmarks(self.n_landmarks, rows.n_rows, self.n_components_, EXACT_ROWS, LANDMARKS, rng)
+
+    def _candidates(self, search: NeighborSearch) -> int:
+        return min(
+            self.n_neighbors_ * (SPREAD_CANDIDATES if self.neighbors == "spread" else 1),
+            len(search.anchors) - 1,
+        )
+
+    def _chosen(self, search: NeighborSearch, prepared: Array, near: Neighborhoods) -> Neighborhoods:
+        if near.indices.shape[1] == self.n_neighbors_:
+            return near
+        chosen = spread_choice(_grams(search, prepared, near.indices), self.n_neighbors_)
+        return Neighborhoods(
+            np.take_along_axis(near.indices, chosen, 1), np.take_along_axis(near.distances, chosen, 1)
+        )
+
+    def _embed(
+        self, search: NeighborSearch, first: np.ndarray, beside: Array, rng: np.random.Generator
+    ) -> np.ndarray:
+        points = search.anchors.points
+        count = component_count(self.n_components_, len(first) - 1, f"{len(first)} distinct rows")
+        if self.method == "modified" and self.n_neighbors_ <= count:
+            raise ValueError(
+                f"Modified LLE needs n_neighbors above n_components={count}, and has {self.n_neighbors_}."
+            )
+        near = self._chosen(search, points, search.among(self._candidates(search), beside))
+        links = bridges(search.anchors, near)
+        _insert(near, np.r_[links.starts, links.ends], np.r_[links.ends, links.starts])
+        _open_closed_groups(near)
+        grams = _grams(search, points, near.indices)
+        weights = barycentric(grams, self.reg)
+        cost = (
+            standard_cost(near.indices, weights)
+            if self.method == "standard"
+            else modified_cost(near.indices, weights, grams, count)
+        )
+        pairs = bottom_eigenpairs(cost, count)
+        self._coordinates = pairs.vectors * signs(pairs.vectors)
+        self.reconstruction_error_, self.n_pieces_ = float(pairs.values.sum()), len(links) + 1
+        return self._coordinates
+
+    def _place_new(self, prepared: Array) -> np.ndarray:
+        near = self._search.query(prepared, self._candidates(self._search))
+        indices = self._chosen(self._search, to_host(prepared), near).indices
+        weights = barycentric(_grams(self._search, to_host(prepared), indices), self.reg)
+        return np.einsum("ij,ijk->ik", weights, self._coordinates[indices])
+
+
+def _grams(search: NeighborSearch, prepared: Array, indices: np.ndarray) -> np.ndarray:
+    width = (
+        prepared.shape[1] if isinstance(prepared, np.ndarray) else max(1, prepared.nnz // prepared.shape[0])
+    )
+    parts = spans(len(indices), BLOCK_CELLS // (indices.shape[1] * max(width, indices.shape[1])))
+    return np.concatenate(
+        list(in_order(lambda s: local_grams(search.anchors, prepared[s], indices[s]), parts))
+    )
+
+
+def _insert(near: Neighborhoods, rows: np.ndarray, others: np.ndarray) -> None:
+    """Give each row its new neighbour in place of its farthest."""
+    for row, other in zip(rows, others, strict=True):
+        if other not in near.indices[row]:
+            near.indices[row] = np.r_[other, near.indices[row, :-1]]
+
+
+def _open_closed_groups(near: Neighborhoods) -> None:
+    """A group whose members use only each other can be moved at no cost, and so takes up a whole coordinate.
+
+    Each such group is given, as a neighbour, the nearest outside row that uses it.
+    """
+    for _ in range(OPENING_ROUNDS):
+        count, group = connected_components(edges(near), connection="strong")
+        users, slots = np.nonzero(group[near.indices] != group[:, None])
+        closed = np.setdiff1d(np.arange(count), group[users])
+        if len(closed) < 2:
+            return
+        order = np.argsort(near.distances[users, slots], kind="stable")
+        users, used = users[order], near.indices[users, slots][order]
+        groups, best = np.unique(group[used], return_index=True)
+        best = best[np.isin(groups, closed)]
+        _insert(near, used[best], users[best])

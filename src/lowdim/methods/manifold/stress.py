@@ -1,0 +1,89 @@
+"""The inner sum of SMACOF, for some rows against fixed anchors:
+
+    pullᵢ = Σⱼ wᵢⱼ (δᵢⱼ / dᵢⱼ)(yᵢ − aⱼ)        stressᵢ = Σⱼ wᵢⱼ (δᵢⱼ − dᵢⱼ)²
+
+On the CPU both come from one fused kernel, which reads the targets δ once.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lowdim.core.arrays import Array, is_tensor, like, to_host
+from lowdim.core.blocks import BLOCK_CELLS, GPU_BLOCKS, spans
+from lowdim.core.compiled import kernel
+from lowdim.core.precision import dtype_of
+from lowdim.core.threads import in_order, thread_count
+
+TOUCHING = 1e-24  # a squared distance under which two points pull in no direction
+
+
+@dataclass(frozen=True)
+class Pull:
+    force: np.ndarray
+    stress: np.ndarray
+
+
+@kernel
+def _fused(
+    targets: Array, weights: Array, rows: Array, Y: Array, anchors: Array, force: Array, stress: Array
+) -> None:
+    """`anchors` has a row for each dimension, so that every inner loop runs along memory."""
+    real, count = targets.dtype.type, targets.shape[1]
+    ratios = np.empty(count, targets.dtype)
+    for i in range(len(rows)):
+        ratios[:] = TOUCHING
+        for axis in range(len(anchors)):
+            y, a = Y[i, axis], anchors[axis]
+            for j in range(count):
+                ratios[j] += (y - a[j]) * (y - a[j])
+        wanted, total = targets[rows[i]], real(0)
+        if weights.size:
+            weight = weights[rows[i]]
+            for j in range(count):
+                distance = np.sqrt(ratios[j])
+                total += weight[j] * (wanted[j] - distance) * (wanted[j] - distance)
+                ratios[j] = weight[j] * wanted[j] / distance
+        else:
+            for j in range(count):
+                distance = np.sqrt(ratios[j])
+                total += (wanted[j] - distance) * (wanted[j] - distance)
+                ratios[j] = wanted[j] / distance
+        stress[i] = total
+        for axis in range(len(anchors)):
+            y, a, total = Y[i, axis], anchors[axis], real(0)
+            for j in range(count):
+                total += ratios[j] * (y - a[j])
+            force[i, axis] = total
+
+
+def _on_device(targets: Array, weights: Array, rows: np.ndarray, Y: np.ndarray, anchors: np.ndarray) -> Pull:
+    at = like(rows, targets, np.int64)
+    wanted, weight = targets[at], 1 if weights is None else weights[at]
+    gaps = like(Y, targets)[:, None] - like(anchors, targets)
+    distances = ((gaps * gaps).sum(axis=2) + TOUCHING) ** 0.5
+    force = ((weight * wanted / distances)[..., None] * gaps).sum(axis=1)
+    return Pull(to_host(force, float), to_host((weight * (wanted - distances) ** 2).sum(axis=1), float))
+
+
+def pull(
+    targets: Array, weights: Array | None, Y: np.ndarray, anchors: np.ndarray, rows: np.ndarray | None = None
+) -> Pull:
+    """Y holds the positions of `rows` of the targets, or of all of them."""
+    rows = np.arange(len(Y)) if rows is None else rows
+    if is_tensor(targets):
+        size = GPU_BLOCKS * BLOCK_CELLS // anchors.size
+        parts = [_on_device(targets, weights, rows[span], Y[span], anchors) for span in spans(len(Y), size)]
+        return Pull(
+            np.vstack([part.force for part in parts]), np.concatenate([part.stress for part in parts])
+        )
+    dtype = dtype_of(targets)
+    Y, anchors = np.ascontiguousarray(Y, dtype), np.ascontiguousarray(anchors.T, dtype)
+    weights = np.zeros((0, 0), dtype) if weights is None else weights
+    found = Pull(np.empty(Y.shape), np.empty(len(Y)))
+
+    def part(span: slice) -> None:
+        _fused(targets, weights, rows[span], Y[span], anchors, found.force[span], found.stress[span])
+
+    list(in_order(part, spans(len(Y), max(-(-len(Y) // thread_count()), BLOCK_CELLS // targets.shape[1]))))
+    return found

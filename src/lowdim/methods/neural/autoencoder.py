@@ -1,0 +1,240 @@
+"""The autoassociative network (Kramer 1991; Hinton and Salakhutdinov 2006), started from PCA.
+
+The encoder reads a row's leading principal scores, partly whitened. That loses next to nothing,
+makes its first layer small, and conditions the training.
+"""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from lowdim.core.arrays import Array, cast, like, namespace, nonzero_or_one
+from lowdim.core.checks import (
+    component_count,
+    generator,
+    import_extra,
+    number,
+    one_of,
+    positive,
+    whole_number,
+)
+from lowdim.core.devices import find_device, full_precision
+from lowdim.core.iterate import iterate
+from lowdim.core.precision import dtype_of
+from lowdim.core.threads import thread_count
+from lowdim.data.rows import ArrayRows, Requirements, Rows
+from lowdim.linalg.observed_moments import observed_moments
+from lowdim.linalg.spectrum import Request, Spectrum, principal_axes
+from lowdim.methods.base import Reducer, saved
+from lowdim.methods.latent.base import closed_form
+from lowdim.methods.latent.bayesian_pca import BayesianPCA
+from lowdim.methods.latent.model import LatentModel
+from lowdim.methods.neural.network import Half
+from lowdim.methods.traits import DataShape, Traits
+
+SPARSE_COLUMNS = 5000  # rows are made dense, so wider sparse data does not suit the network
+INPUT_AXES = 192  # principal scores read by the encoder, or four for each component if that is more
+FILLING_AXES = 20  # of the linear model that fills gaps in the encoder's input
+WHITENING = 0.25  # scores are divided by this power of their variance
+STREAMED_CELLS = 2**26  # of data that is not in memory, the sample that is learnt from
+HELD_SHARE, MOST_HELD = 0.12, 1500
+THREAD_WORK = 3e7  # weights × batch rows, under which a second thread only gets in the way
+BATCH_ROWS, LEAST_BATCHES = 256, 4
+LEAST_STEPS, MOST_STEPS, EPOCHS = 2000, 6000, 12  # the default length of training
+
+
+class Autoencoder(Reducer):
+    """A neural network that squeezes each row through a few numbers. It takes NaN for a missing value.
+
+    Fitting needs PyTorch (the `torch` extra); using a fitted model does not.
+
+    Parameters
+    ----------
+    n_components : int
+    hidden : tuple of int, or None
+        The encoder's layers, which the decoder mirrors. None sizes them from the data; () is linear.
+    scale : bool
+        Divide each column by its standard deviation, so that all count alike in the error.
+    noise : float
+        Train on inputs with Gaussian noise of this many typical standard deviations.
+    init : "pca" or "random"
+    max_iter : int or None
+        Epochs. None takes 12, or as many as make 2,000 to 6,000 steps. Training stops early, and keeps
+        its best epoch, by the error on held-out rows.
+    learning_rate : float
+        The peak of the schedule.
+    warm_start : bool
+    device : str or None
+        Where to train. None is the device of the input.
+    random_state, n_jobs
+
+    Attributes
+    ----------
+    history_ : array
+        After each epoch, the squared error of a held-out row (after any scaling).
+    hidden_, n_components_, n_iter_
+    """
+
+    _traits = Traits(gaps=True, sparse=False, compared=True)
+    _saved = Reducer._saved | saved(
+        "hidden_", "history_", "n_iter_", unit="_unit", linear="_linear", reading="_reading", halves="_halves"
+    )
+
+    history_: np.ndarray
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        *,
+        hidden: tuple[int, ...] | None = None,
+        scale: bool = False,
+        noise: float = 0.0,
+        init: str = "pca",
+        max_iter: int | None = None,
+        learning_rate: float = 4e-3,
+        warm_start: bool = False,
+        device: Any = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.hidden = hidden
+        self.scale = scale
+        self.noise = noise
+        self.init = init
+        self.max_iter = max_iter
+        self.learning_rate = learning_rate
+        self.warm_start = warm_start
+        self.device = device
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @classmethod
+    def _suits(cls, shape: DataShape) -> bool:
+        return not shape.sparse or shape.n_columns <= SPARSE_COLUMNS
+
+    def _fit(self, rows: Rows) -> None:
+        torch = import_extra("torch", "torch", "Fitting an autoencoder")
+        device = find_device(self.device or rows.device or "cpu")
+        whole_number("n_components", self.n_components)
+        rng = generator(self.random_state)
+        X = rows.whole() if rows.resident else rows.sample(max(1000, STREAMED_CELLS // rows.n_columns), rng)
+        held = ArrayRows(X, Requirements("Autoencoder", gaps=True))
+        held.names = rows.names
+        split = rng.permutation(X.shape[0])  # drawn first, so that a warm start holds out the same rows
+        if one_of("warm_start", self.warm_start, (False, True)) and hasattr(self, "_halves"):
+            same_layers = self.hidden is None or tuple(np.atleast_1d(self.hidden)) == self.hidden_
+            if (self.n_components, rows.n_columns) != (
+                self.n_components_,
+                len(self._reading),
+            ) or not same_layers:
+                raise ValueError(
+                    "warm_start needs the same columns, n_components and hidden layers as the last fit."
+                )
+        else:
+            self._begin(held, rng)
+        threads = torch.get_num_threads()
+        torch.set_num_threads(min(threads, thread_count() if self._is_large(X.shape[0]) else 1))
+        try:
+            with full_precision(device), torch.inference_mode(False):
+                self._train(held, split, torch.empty(0, device=device), rng)
+        finally:
+            torch.set_num_threads(threads)
+
+    def _is_large(self, n_rows: int) -> bool:
+        weights = sum(array.size for half in self._halves for array in half.weights)
+        return weights * min(BATCH_ROWS, n_rows) > THREAD_WORK
+
+    def _begin(self, rows: Rows, rng: np.random.Generator) -> None:
+        observed = observed_moments(rows)
+        if observed.constant.all():
+            raise ValueError("Every column is constant, so there is nothing to encode.")
+        most = min(rows.n_rows, rows.n_columns)
+        count = component_count(
+            self.n_components, most, f"n_samples={rows.n_rows} and n_features={rows.n_columns}"
+        )
+        self._unit = 1.0 if one_of("scale", self.scale, (False, True)) else observed.unit
+        scale = observed.deviations if self.scale else np.full(rows.n_columns, self._unit)
+        self._linear = LatentModel(observed.mean, scale, np.zeros((rows.n_columns, 0)), 1.0)
+        if observed.missing:
+            with warnings.catch_warnings(action="ignore"):
+                self._linear = BayesianPCA(max(count, FILLING_AXES), scale=self.scale).fit(rows)._model
+        standard = rows.lazily(self._standard, rows.n_columns, rows.dtype)
+        spectrum = principal_axes(standard, Request(min(most, max(INPUT_AXES, 4 * count))), rng)
+        if not observed.missing:
+            self._linear = closed_form(spectrum, self._linear, max(1, min(most - 1, FILLING_AXES)))
+        self.n_components_, self.hidden_ = count, self._layers(rows)
+        self.history_, self.n_iter_ = np.zeros(0), 0
+        self._start_from(spectrum, rng)
+
+    def _layers(self, rows: Rows) -> tuple[int, ...]:
+        if self.hidden is not None:
+            return tuple(
+                whole_number("Each size in hidden", size) for size in np.atleast_1d(self.hidden).tolist()
+            )
+        # The widest layer grows as the root of the rows, up to what the columns can use.
+        width = int(np.clip(2 ** round(np.log2(min(2 * np.sqrt(rows.n_rows), 16 * rows.n_columns))), 32, 512))
+        if self.n_components <= 4:  # a narrow code has to be folded, which takes depth more than width
+            return (max(32, min(width, 256)),) * 3
+        return max(width, 4 * self.n_components), max(32, width // 2, 2 * self.n_components)
+
+    def _start_from(self, spectrum: Spectrum, rng: np.random.Generator) -> None:
+        count, variances = self.n_components_, spectrum.squares / spectrum.moments.count * spectrum.filled
+        gains = spectrum.filled / nonzero_or_one(variances) ** WHITENING
+        gains /= np.sqrt((variances * gains**2).mean())
+        self._reading = spectrum.axes.T * gains
+        deviations = np.sqrt(variances[:count])
+        squeeze = (
+            np.eye(len(gains), count) * spectrum.filled[:count] / nonzero_or_one(deviations * gains[:count])
+        )
+        expand = spectrum.axes[:count] * deviations[:, None]
+        if one_of("init", self.init, ("pca", "random")) == "random":
+            squeeze, expand = (
+                rng.normal(size=skip.shape) / np.sqrt(max(skip.shape)) for skip in (squeeze, expand)
+            )
+        self._halves = [
+            Half.starting_at(squeeze, self.hidden_, rng),
+            Half.starting_at(expand, self.hidden_[::-1], rng),
+        ]
+
+    def _train(self, rows: Rows, split: np.ndarray, there: Array, rng: np.random.Generator) -> None:
+        from lowdim.methods.neural.training import Lesson, Schedule, overall_error, train
+
+        def moved(work: Any, width: int) -> Array:
+            return like(rows.map(lambda X: cast(work(X), np.float32), width), there, np.float32)
+
+        inputs = moved(self._inputs, self._reading.shape[1])
+        targets = moved(lambda X: self._linear.standardised(X, dtype_of(X))[0], rows.n_columns)
+        gaps = rows.reduce(lambda block: float(namespace(block.X).isnan(block.X).sum()))
+        seen = moved(lambda X: X == X, rows.n_columns) if gaps else None
+        held = int(np.clip(HELD_SHARE * len(split), 1, MOST_HELD))
+        lesson = Lesson(inputs, targets, seen, split[:held], split[held:])
+        size = int(np.clip(len(lesson.fitted) // LEAST_BATCHES, 16, BATCH_ROWS))
+        batches = -(-len(lesson.fitted) // size)
+        usual = -(-int(np.clip(EPOCHS * batches, LEAST_STEPS, MOST_STEPS)) // batches)
+        epochs = usual if self.max_iter is None else whole_number("max_iter", self.max_iter)
+        noise = self.noise * np.linalg.norm(self._reading, axis=0) if number("noise", self.noise) else None
+        schedule = Schedule(epochs, size, positive("learning_rate", self.learning_rate), noise)
+        run = iterate(train(self._halves, lesson, schedule, rng), "Epochs", epochs, 0, must_converge=False)
+        # A few held-out rows can favour, by chance, a network that is worse than the start over all.
+        if self.noise or overall_error(run.state, lesson) < overall_error(self._halves, lesson):
+            self._halves = run.state
+        self.history_ = np.r_[self.history_, run.history * rows.n_columns * self._unit**2]
+        self.n_iter_ += len(run.history)
+
+    def _standard(self, X: Array) -> Array:
+        return self._linear.standardised(self._linear.filled(X) if self._linear.W.size else X, dtype_of(X))[0]
+
+    def _inputs(self, X: Array) -> Array:
+        return self._standard(X) @ like(self._reading, X)
+
+    @property
+    def _work_per_row(self) -> int:
+        return max([self.n_components_, *self.hidden_])
+
+    def _place(self, X: Array) -> Array:
+        return self._halves[0](self._inputs(X))
+
+    def _restore(self, Z: Array) -> Array:
+        return self._halves[1](Z) * like(self._linear.scale, Z) + like(self._linear.mean, Z)

@@ -1,0 +1,201 @@
+"""Online dictionary learning (Mairal, Bach, Ponce and Sapiro 2010) for Σ ½‖x − cD‖² + α‖c‖₁.
+
+Each mini-batch is coded exactly. Its codes go into the running sums A = Σ cᵀc and B = Σ cᵀx, in
+which old batches fade, and the atoms then take one round of block coordinate descent on those sums.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any, Self
+
+import numpy as np
+
+from lowdim.core.arrays import nonzero_or_one, squared_lengths, stack
+from lowdim.core.blocks import spans
+from lowdim.core.checks import generator, positive, whole_number
+from lowdim.core.compiled import kernel
+from lowdim.core.iterate import Step, iterate
+from lowdim.core.stored import stored
+from lowdim.core.threads import blas_threads, in_order, thread_count
+from lowdim.data.rows import Rows
+from lowdim.methods.base import saved
+from lowdim.methods.sparse.atoms import first_atoms, renew, repeats
+from lowdim.methods.sparse.base import DictionaryMethod
+from lowdim.methods.sparse.encode import Coder, Coding
+
+USUAL_BATCHES = 300
+FORGETTING = 10  # batch t's weight grows as this power of t, so the poor codes of the start fade
+RENEWAL_BATCHES = 20  # how often idle and repeated atoms are looked for
+IDLE = 1e-3  # an atom with less than this share of the mean weight is idle
+THREAD_ROWS = 128  # fewer signals are not worth a thread
+
+
+@kernel
+def _absorb(
+    atoms: np.ndarray,
+    A: np.ndarray,
+    B: np.ndarray,
+    fade: float,
+    X: np.ndarray,
+    starts: np.ndarray,
+    chosen: np.ndarray,
+    codes: np.ndarray,
+) -> None:
+    A *= fade
+    B *= fade
+    for i in range(len(X)):
+        for a in range(starts[i], starts[i + 1]):
+            for b in range(starts[i], starts[i + 1]):
+                A[chosen[a], chosen[b]] += codes[a] * codes[b]
+            for j in range(X.shape[1]):
+                B[chosen[a], j] += codes[a] * X[i, j]
+    for k in range(len(atoms)):
+        direction = B[k] - A[k] @ atoms + A[k, k] * atoms[k]
+        length = np.sqrt(direction @ direction)
+        if A[k, k] > 0 and length > 0:
+            atoms[k] = direction / length
+
+
+@stored
+@dataclass
+class OnlineState:
+    """A and B are in units of α², which keeps them in range."""
+
+    atoms: np.ndarray
+    A: np.ndarray
+    B: np.ndarray
+    batches: int
+
+    def learn(self, X: np.ndarray, coding: Coding, rng: np.random.Generator) -> float:
+        """Take in one batch, and give its mean objective before the update."""
+        coder, alpha = Coder.of(self.atoms, coding, X.dtype), float(coding.alpha or 1)
+        parts = spans(len(X), max(THREAD_ROWS, -(-len(X) // thread_count())))
+        codes = stack(list(in_order(lambda span: coder(X[span]), parts)))
+        fitted = codes @ coder.atoms
+        X = np.where(np.isnan(X), fitted, X).astype(float, order="C")
+        errors = squared_lengths(X - fitted)
+        self.batches += 1
+        fade = (1 - 1 / self.batches) ** FORGETTING
+        _absorb(
+            self.atoms,
+            self.A,
+            self.B,
+            fade,
+            X / alpha,
+            codes.indptr,
+            codes.indices,
+            codes.data.astype(float) / alpha,
+        )
+        if self.batches % RENEWAL_BATCHES == 0:
+            weights = np.diagonal(self.A)
+            if (stale := (weights < IDLE * weights.mean()) | repeats(self.atoms)).any():
+                renew(self.atoms, stale, X[np.argsort(-errors)[: 50 + 2 * stale.sum()]], rng)
+                self.A[stale], self.A[:, stale], self.B[stale] = 0, 0, 0
+        return float(errors.sum() / 2 + alpha * np.abs(codes.data).sum(dtype=float)) / len(X)
+
+
+class DictionaryLearning(DictionaryMethod):
+    """A dictionary for L1-penalised codes, learnt in mini-batches. It takes NaN for a missing value.
+
+    Parameters
+    ----------
+    n_components : int or None
+        The number of atoms. None takes twice the columns.
+    alpha : float or None
+        None takes min(0.15, 1.2 / √n_features) of the median length of a row.
+    positive_code : bool
+    init : "data", "dct" or an array of atoms
+    batch_size : int
+    max_iter : int or None
+        Passes over the data. None stops after 300 batches, whatever the size of the data.
+    random_state, n_jobs
+
+    Attributes
+    ----------
+    components_ : (n_components, n_features)
+        Atoms of unit length.
+    history_ : array
+        The mean objective of each batch, just before it was learnt from.
+    alpha_, n_components_, n_iter_
+
+    Examples
+    --------
+    >>> from lowdim import DictionaryLearning
+    >>> abs(DictionaryLearning(1, alpha=0.1).fit([[3, 4], [6, 8]]).components_)
+    array([[0.6, 0.8]])
+    """
+
+    _saved = DictionaryMethod._saved | saved("alpha_", state="_state")
+
+    _state: OnlineState
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        alpha: float | None = None,
+        positive_code: bool = False,
+        init: Any = "data",
+        batch_size: int = 512,
+        max_iter: int | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.alpha = alpha
+        self.positive_code = positive_code
+        self.init = init
+        self.batch_size = batch_size
+        self.max_iter = max_iter
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _coding(self) -> Coding:
+        return Coding("lasso", alpha=self.alpha_, positive=self.positive_code)
+
+    def _fit(self, rows: Rows) -> None:
+        rng = generator(self.random_state)
+        X = self._signals(rows, rng)
+        self._begin(X, rng)
+        self._learn(X, None if self.max_iter is None else whole_number("max_iter", self.max_iter), rng)
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from these rows, in one pass."""
+        resume = hasattr(self, "_state")
+        with self._fitting(X, resume=resume) as rows:
+            rng = np.random.default_rng(self._state.batches) if resume else generator(self.random_state)
+            signals = self._signals(rows, rng)
+            if resume:
+                state = self._state
+                self._state = replace(state, atoms=state.atoms.copy(), A=state.A.copy(), B=state.B.copy())
+            else:
+                self._begin(signals, rng)
+            self._learn(signals, 1, rng)
+        return self
+
+    def _begin(self, X: np.ndarray, rng: np.random.Generator) -> None:
+        atoms = np.ascontiguousarray(first_atoms(self.init, self.n_components, X, rng))
+        self._state = OnlineState(atoms, np.zeros((len(atoms),) * 2), np.zeros(atoms.shape), 0)
+        if self.alpha is None:
+            squares = squared_lengths(np.nan_to_num(X[:: max(1, len(X) // 10_000)].astype(float)))
+            typical = np.sqrt(np.median(squares[squares > 0])) if squares.any() else 0
+            self.alpha_ = float(nonzero_or_one(min(0.15, 1.2 / np.sqrt(X.shape[1])) * typical))
+        else:
+            self.alpha_ = positive("alpha", self.alpha)
+        self.history_, self.n_iter_ = np.zeros(0), 0
+
+    def _learn(self, X: np.ndarray, passes: int | None, rng: np.random.Generator) -> None:
+        batches, coding = spans(len(X), whole_number("batch_size", self.batch_size)), self._coding()
+
+        def steps() -> Iterator[Step[None]]:
+            for _ in count():
+                order = rng.permutation(len(X))
+                for span in batches:
+                    yield Step(None, self._state.learn(X[order[span]], coding, rng), 1.0)
+
+        with blas_threads(1):
+            total = USUAL_BATCHES if passes is None else passes * len(batches)
+            history = iterate(steps(), "Dictionary learning", total, 0, must_converge=False).history
+        self.history_, self.n_iter_ = np.r_[self.history_, history], self.n_iter_ + -(-total // len(batches))
+        self.components_, self.n_components_ = self._state.atoms.astype(X.dtype), len(self._state.atoms)

@@ -1,0 +1,29 @@
+"""What a method declares about itself. The command and `compare` ask this, and never its name."""
+
+from dataclasses import dataclass
+
+from lowdim.data.rows import Target
+
+
+@dataclass(frozen=True)
+class Traits:
+    target: Target = None  # what it needs as y
+    gaps: bool = False  # it takes NaN for a missing value
+    sparse: bool = True  # it works on sparse blocks; if not, each is made dense for it
+    categories: bool = False  # it takes columns that are categories
+    non_negative: bool = False  # it takes no negative value
+    distances: bool = False  # it takes metric="precomputed"
+    finds_own_size: bool = False  # n_components=None is its best default
+    ignores_units: bool = False  # rescaling a column does not change its result
+    compared: bool = False  # `compare` tries it by default, where it suits the data
+    explains: str = "the variance"  # what its explained_variance_ratio_ is a share of
+
+
+@dataclass(frozen=True)
+class DataShape:
+    """What a method may know of the data when it proposes its settings."""
+
+    n_rows: int
+    n_columns: int
+    n_classes: int | None = None
+    sparse: bool = False

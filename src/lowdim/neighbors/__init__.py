@@ -1,0 +1,1 @@
+"""Distances, kernels, the neighbour search and graph, geodesics and landmarks."""
