@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 from samples import close
 from scipy import sparse
 
-from lowdim.linalg.eigen import bottom_eigenpairs, signs, top_eigenpairs, top_of_operator
+from lowdim.linalg.eigen import bottom_eigenpairs, signs, top_eigenpairs
+from lowdim.linalg.lanczos import top_of_operator
 
 
 @given(

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from lowdim.core.arrays import DENSE_SHARE, Array, cast, dense, like, to_host
-from lowdim.core.blocks import BLOCK_CELLS, even_size, spans
+from lowdim.core.blocks import BLOCK_CELLS, LEAST_ROWS, even_size, spans
 from lowdim.core.threads import in_order
 from lowdim.data.rows import Block, Rows
 
@@ -31,16 +31,6 @@ class Centring:
         rough = self.mean.astype(self.dtype)
         return X - like(rough, X), self.mean - rough
 
-    def times(self, block: Block, V: np.ndarray) -> np.ndarray:
-        X, rest = self._shifted(block)
-        V = V / self.scale[:, None]
-        return _weighted(block, to_host(X @ like(V, X), float) - rest @ V)
-
-    def transposed_times(self, block: Block, U: np.ndarray) -> np.ndarray:
-        X, rest = self._shifted(block)
-        U = _weighted(block, U[block.start : block.start + X.shape[0]])
-        return (to_host(X.T @ like(U, X), float) - np.outer(rest, U.sum(axis=0))) / self.scale[:, None]
-
     def scatter_times(self, rows: Rows, V: np.ndarray) -> np.ndarray:
         """AᵀA V, in one pass."""
         V = V / self.scale[:, None]
@@ -60,12 +50,23 @@ class Centring:
 
     def left_times(self, rows: Rows, U: np.ndarray) -> np.ndarray:
         """Aᵀ U."""
-        return rows.reduce(lambda block: self.transposed_times(block, U), size=product_rows(rows))
+
+        def part(block: Block) -> np.ndarray:
+            X, rest = self._shifted(block)
+            scores = _weighted(block, U[block.start : block.start + X.shape[0]])
+            return to_host(X.T @ like(scores, X), float) - np.outer(rest, scores.sum(axis=0))
+
+        return rows.reduce(part, size=product_rows(rows)) / self.scale[:, None]
 
     def gram_times(self, rows: Rows, U: np.ndarray) -> np.ndarray:
         """A Aᵀ U."""
-        V = self.left_times(rows, U)
-        return np.vstack(rows.reduce(lambda block: [self.times(block, V)], size=product_rows(rows)))
+        V = self.left_times(rows, U) / self.scale[:, None]
+
+        def part(block: Block) -> list[np.ndarray]:
+            X, rest = self._shifted(block)
+            return [_weighted(block, to_host(X @ like(V, X), float) - rest @ V)]
+
+        return np.vstack(rows.reduce(part, size=product_rows(rows)))
 
     def gram(self, X: Array, weight: np.ndarray | None) -> Array:
         """A Aᵀ, summed over blocks of columns."""
@@ -86,12 +87,12 @@ class Centring:
             block = cast(block, self.dtype)
             return cast(block @ block.T, float)
 
-        total = sum(in_order(part, spans(len(columns), max(1024, BLOCK_CELLS // count))), total)
+        total = sum(in_order(part, spans(len(columns), max(4 * LEAST_ROWS, BLOCK_CELLS // count))), total)
         return total if weight is None else total * like(np.sqrt(np.outer(weight, weight)), total)
 
 
 def product_rows(rows: Rows) -> int:
-    size = max(256, rows.block_rows(cells=BLOCK_CELLS if rows.sparse else PRODUCT_CELLS))
+    size = max(LEAST_ROWS, rows.block_rows(cells=BLOCK_CELLS if rows.sparse else PRODUCT_CELLS))
     return even_size(rows.n_rows, size) if rows.resident else size
 
 

@@ -1,10 +1,6 @@
-"""Eigenpairs of symmetric matrices and operators, with one rule for rank and one for signs.
+"""Eigenpairs of symmetric matrices, with one rule for rank and one for signs."""
 
-The operator solver is block Lanczos with full reorthogonalisation and thick restarts (Musco and
-Musco 2015 for why blocks need so few products).
-"""
-
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -16,16 +12,11 @@ from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh
 
 from lowdim.core.arrays import Array, is_tensor, like, namespace, to_host
 from lowdim.core.checks import require_memory
-from lowdim.core.iterate import Step, iterate
 from lowdim.core.threads import blas_threads
 
-Floor = Callable[[float], float]  # from the largest eigenvalue to the smallest that rounding leaves clear
 Operator = Callable[[np.ndarray], np.ndarray]
 
-EPS = float(np.finfo(float).eps)
-OVERSAMPLING = 10  # spare vectors in a block, which widen the gap that sets the rate
-RESTART_BLOCKS = 10  # blocks kept before the basis is cut back
-MAX_PRODUCTS = 300
+EPS, TINY = float(np.finfo(float).eps), float(np.finfo(float).tiny)
 SIGN_TIE = 1e-4  # entries this close to the largest count as tied, so rounding cannot flip a sign
 # Looser in turn: a graph in many pieces has a crowd of eigenvalues at rounding level, in no true order.
 BOTTOM_TOLERANCES, BOTTOM_RESTARTS = (1e-10, 1e-4, 1e-1), 30
@@ -47,9 +38,7 @@ def signs(columns: np.ndarray) -> np.ndarray:
     return np.where(columns[leading, np.arange(columns.shape[1])] < 0, -1.0, 1.0)
 
 
-def above_rounding(
-    values: np.ndarray, size: int, dtype: Any = float, largest: float | None = None
-) -> np.ndarray:
+def above_rounding(values: np.ndarray, size: int, dtype: Any = float, largest: Any = None) -> np.ndarray:
     """Which eigen- or singular values of a matrix of side `size` stand clear of its rounding."""
     largest = np.abs(values).max(initial=0) if largest is None else largest
     return values > 8 * np.sqrt(size) * float(np.finfo(dtype).eps) * largest
@@ -92,55 +81,11 @@ def orthonormal(block: np.ndarray, against: np.ndarray | None = None) -> np.ndar
     return block
 
 
-def _lanczos(product: Operator, start: np.ndarray, count: int, floor: Floor) -> Iterator[Step[Eigenpairs]]:
-    side, width = start.shape
-    bases, images = (np.empty((side, (RESTART_BLOCKS + 1) * width), order="F") for _ in range(2))
-    small, block = np.empty((0, 0)), orthonormal(start)
-    while True:
-        size = len(small) + block.shape[1]
-        bases[:, len(small) : size], images[:, len(small) : size] = block, product(block)
-        basis = bases[:, :size]
-        border = basis.T @ images[:, len(small) : size]
-        small = np.block([[small, border[: len(small)]], [border.T]])
-        values, vectors = (part[..., ::-1] for part in np.linalg.eigh(small))
-        kept = np.ascontiguousarray(vectors[:, :width])
-        ritz, ritz_images = basis @ kept, images[:, :size] @ kept
-        residuals = ritz_images - ritz * values[:width]
-        lengths = np.linalg.norm(residuals[:, :count], axis=0)
-        # A Ritz value is out by about residual² / gap, the gap being to what the block cannot hold.
-        gaps = np.maximum(values[:count] - values[min(width, len(values) - 1)], lengths)
-        wanted = values[:count] > floor(values[0])
-        errors = lengths[wanted] ** 2 / np.maximum(gaps * values[:count], np.finfo(float).tiny)[wanted]
-        room = side - basis.shape[1]
-        # Half a step more is free: the images, divided by √value, are a better root of the operator.
-        sound = values[:width] > floor(values[0])
-        scales = np.sqrt(np.abs(values[:width]))
-        root = np.where(sound, ritz_images / np.where(sound, scales, 1), ritz * scales)
-        yield Step(Eigenpairs(values[:width], root), values[0], errors.max(initial=0) if room else 0.0)
-        if basis.shape[1] >= RESTART_BLOCKS * width:
-            kept = np.ascontiguousarray(vectors[:, : 3 * width])
-            bases[:, : 3 * width], images[:, : 3 * width] = basis @ kept, images[:, :size] @ kept
-            basis, small = bases[:, : 3 * width], np.diag(values[: 3 * width])
-        residuals = residuals[:, :room]
-        sizes = np.linalg.norm(residuals, axis=0)
-        block = orthonormal(residuals / np.where(sizes > 0, sizes, 1), basis)
-
-
-def top_of_operator(product: Operator, start: np.ndarray, count: int, tol: float, floor: Floor) -> Eigenpairs:
-    """The largest eigenpairs of a positive semidefinite operator, with values to a relative `tol`.
-
-    Values under the `floor` drown in the rounding of `product`; they come back too,
-    but are not waited for.
-    """
-    require_memory(
-        3 * RESTART_BLOCKS * start.nbytes, f"Finding {count:,} components", "Ask for fewer components."
-    )
-    found = iterate(_lanczos(product, start, count, floor), "Block Krylov", MAX_PRODUCTS, tol).state
-    basis = orthonormal(
-        found.vectors / np.maximum(np.linalg.norm(found.vectors, axis=0), np.finfo(float).tiny)
-    )
-    turn, lengths, _ = np.linalg.svd(basis.T @ found.vectors)
-    return Eigenpairs(lengths[:count] ** 2, basis @ turn[:, :count])
+def eigenpairs_from_root(root: np.ndarray) -> Eigenpairs:
+    """The eigenpairs of R Rᵀ for a tall R: its squared singular values and left singular vectors."""
+    basis = orthonormal(root / np.maximum(np.linalg.norm(root, axis=0), TINY))
+    turn, lengths, _ = np.linalg.svd(basis.T @ root)
+    return Eigenpairs(lengths**2, basis @ turn)
 
 
 def bottom_eigenpairs(matrix: Array, count: int) -> Eigenpairs:

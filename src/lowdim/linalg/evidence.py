@@ -5,6 +5,7 @@ dimensionality for PCA"): Laplace's approximation to the marginal likelihood of 
 import numpy as np
 from scipy.special import gammaln
 
+from lowdim.linalg.eigen import TINY
 from lowdim.linalg.spectrum import Spectrum
 
 NOISELESS_RANK = 0.5  # a rank under this share of the possible is exact structure, not a few repeated columns
@@ -23,7 +24,7 @@ def log_evidence(variances: np.ndarray, n: float) -> np.ndarray:
     free = d * k - k * (k + 1) / 2
 
     def log_gap(gaps: np.ndarray) -> float:
-        return float(np.log(np.maximum(gaps, np.finfo(float).tiny)).sum())
+        return float(np.log(np.maximum(gaps, TINY)).sum())
 
     # The Hessian has a factor n (1/λ̂_j − 1/λ̂_i)(λ_i − λ_j) for each kept i and each j > i.
     curvature, settled = free * np.log(n), 0.0

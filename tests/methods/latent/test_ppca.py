@@ -32,7 +32,7 @@ def test_em_from_a_random_start_reaches_the_closed_form():
     X = low_rank(100, 6, 3, 0.3)
     rows = ArrayRows(X)
     start = LatentModel(np.ones(6), np.ones(6), np.random.default_rng(0).normal(size=(6, 3)), 1.0)
-    *_, last = islice(em(rows, observed_moments(rows), start, relevance=False), 200)
+    *_, last = islice(em(rows, observed_moments(rows), start, 0, relevance=False), 200)
     close(last.state.W.T, PPCA(3).fit(X).components_)
     close(last.state.noise, PPCA(3).fit(X).noise_variance_)
 
@@ -140,7 +140,7 @@ def test_the_closed_form_is_a_fixed_point_of_bishops_em():
     X = low_rank(120, 9, 3, 0.5)
     rows, model = ArrayRows(X), BayesianPCA().fit(X)
     start = LatentModel(model.mean_, np.ones(9), model.components_.T, model.noise_variance_)
-    *_, last = islice(em(rows, observed_moments(rows), start, relevance=True), 30)
+    *_, last = islice(em(rows, observed_moments(rows), start, 0, relevance=True), 30)
     close(last.state.W, start.W, 1e-7)
     close(last.state.noise, start.noise, 1e-7)
 
@@ -155,3 +155,11 @@ def test_metabolites_are_filled_better_than_by_neighbours():
 
 def test_the_dimension_of_wide_data_with_gaps_is_found():
     assert BayesianPCA().fit(holed(10 * low_rank(40, 2000, 3, 0.05), 0.2)).n_components_ == 3
+
+
+@pytest.mark.parametrize(("tol", "single"), [(None, True), (1e-9, False)])
+def test_em_on_large_data_uses_float32_only_for_a_loose_tolerance(tol, single):
+    X = holed(low_rank(30_000, 40, 2, 0.5), 0.1)
+    model = PPCA(2, tol=tol).fit(X)
+    # The history is summed in the type of the fit, and the score always in float64.
+    assert (abs(model.history_[-1] / model.score(X) - 1) > 1e-12) == single

@@ -93,3 +93,13 @@ def test_each_channel_may_have_its_own_unit():
     model = ICA().fit(X)
     assert worst_match(S, model.transform(X)) > 0.99
     close(model.inverse_transform(model.transform(X)) / X.std(axis=0), X / X.std(axis=0), 1e-6)
+
+
+def test_a_tight_tolerance_on_large_data_is_met_in_float64():
+    X = mixture(n=260_000)[0]
+    S = ICA(tol=1e-15).fit_transform(X)
+    close(S.T @ S / len(S), np.eye(4), 1e-10)
+    # At the fixed point E[g(s) sᵀ] is symmetric, once each row has the sign of its source's kurtosis.
+    moments = np.tanh(S).T @ S / len(S)
+    signed = np.sign(np.diagonal(moments) - (1 - np.tanh(S) ** 2).mean(axis=0))[:, None] * moments
+    assert np.abs(signed - signed.T).max() < 1e-9

@@ -10,6 +10,8 @@ from scipy.spatial import cKDTree
 from sklearn import decomposition
 
 from lowdim import PCA, TruncatedSVD
+from lowdim.linalg import spectrum
+from lowdim.linalg.moments import moments_of
 
 SOLVERS = ["covariance", "qr", "gram", "krylov", "em"]
 
@@ -208,3 +210,33 @@ def test_rows_of_unequal_noise_are_not_dimensions_of_wide_data():
     rng = np.random.default_rng(0)
     noise = rng.uniform(0.8, 1.2, (60, 1)) * rng.normal(size=(60, 3000))
     assert PCA("auto").fit(with_spectrum(60, 3000, [40, 30, 20]) + noise).n_components_ == 3
+
+
+@given(seed=st.integers(0, 999), d=st.integers(6, 30), kind=st.sampled_from([PCA, TruncatedSVD]))
+def test_axes_past_the_rank_do_not_depend_on_row_order(seed, d, kind):
+    rng = np.random.default_rng(seed)
+    X, new = np.repeat(rng.normal(size=(4, d)), 10, axis=0), rng.normal(size=(5, d))
+    model = kind(None).fit(X)
+    close(model.transform(new), kind(None).fit(rng.permutation(X)).transform(new))
+    close(model.components_ @ model.components_.T, np.eye(d))
+    close(model.inverse_transform(model.transform(new)), new)
+
+
+def test_columns_in_tiny_units_keep_their_own_axes():
+    X = np.random.default_rng(0).normal(size=(300, 3)) * [1e13, 1e-5, 1e-8]
+    close(PCA().fit_transform(X).std(axis=0) / X.std(axis=0), np.ones(3), 0.02)
+
+
+@pytest.mark.parametrize(("power", "want"), [(2, ["float32"]), (4, ["float32", "float64"])])
+def test_float32_is_left_only_for_variances_that_it_cannot_resolve(monkeypatch, power, want):
+    passes = []
+
+    def recorded(rows, form, dtype):
+        passes.append(dtype.name)
+        return moments_of(rows, form, dtype)
+
+    monkeypatch.setattr(spectrum, "moments_of", recorded)
+    variances = np.arange(1.0, 101) ** -power
+    model = PCA(50).fit(with_spectrum(500, 100, np.sqrt(variances)).astype(np.float32))
+    assert passes == want
+    close(model.explained_variance_ / variances[:50], np.ones(50), 1e-3)

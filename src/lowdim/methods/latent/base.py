@@ -1,16 +1,18 @@
 """What PPCA and Bayesian PCA offer once the latent model is fitted."""
 
+from dataclasses import replace
 from math import isqrt
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from lowdim.core.arrays import Array, cast, like, nonzero_or_one, squared_lengths
+from lowdim.core.arrays import Array, cast, like, nonzero_or_one, scale_columns, squared_lengths
 from lowdim.core.checks import generator, number, one_of, whole_number
 from lowdim.core.iterate import Run, iterate
-from lowdim.core.precision import dtype_of
+from lowdim.core.precision import approximate_type, dtype_of
 from lowdim.data.rows import Rows
+from lowdim.linalg.eigen import TINY
 from lowdim.linalg.observed_moments import Observed, observed_moments
 from lowdim.linalg.spectrum import Request, Spectrum, principal_axes
 from lowdim.methods.base import Reducer, saved
@@ -20,7 +22,8 @@ from lowdim.methods.traits import Traits
 # The default tolerance grows with the observed cells: small tables converge fully in no time, and on
 # large ones the last steps change nothing that sampling error does not swamp.
 TOL_PER_CELL, LEAST_TOL, MOST_TOL = 2e-10, 1e-8, 3e-4
-START_TOL = 1e-2
+START_TOL = 1e-2  # EM corrects its start, so a rough one serves
+NOISE_FLOOR = 1e-14  # of the total variance; keeps the likelihood of exact data finite
 
 
 class LatentMethod(Reducer):
@@ -54,17 +57,14 @@ class LatentMethod(Reducer):
             raise ValueError("Every column is constant, so there is no variance to model.")
         units = observed.deviations if one_of("scale", self.scale, (False, True)) else np.ones(rows.n_columns)
         unit = 1.0 if self.scale else observed.unit
-        run = self._learn(
-            rows, observed, LatentModel(observed.mean, units * unit, np.zeros((rows.n_columns, 0)), 1.0)
-        )
+        blank = LatentModel(observed.mean, units * unit, np.zeros((rows.n_columns, 0)), 1.0)
+        run = self._learn(rows, observed, blank)
         model = run.state
         self.n_components_ = model.W.shape[1]
-        self._model = LatentModel(
-            model.mean, model.scale, model.W if model.W.size else np.zeros((rows.n_columns, 1)), model.noise
-        )
+        self._model = model if model.W.size else replace(model, W=np.zeros((rows.n_columns, 1)))
         self._certain = observed.constant & self.scale
         variances = squared_lengths(self._model.W.T) + model.noise
-        total = max(variances.sum() + model.noise * (rows.n_columns - len(variances)), np.finfo(float).tiny)
+        total = max(variances.sum() + model.noise * (rows.n_columns - len(variances)), TINY)
         self.components_ = (self._model.W.T * unit).astype(rows.dtype)
         self.noise_variance_ = model.noise * unit**2
         self.explained_variance_, self.explained_variance_ratio_ = variances * unit**2, variances / total
@@ -79,7 +79,7 @@ class LatentMethod(Reducer):
         if not observed.missing:
             found = principal_axes(rows, Request(count, scale=self.scale, tol=1e-8), rng)
             return found if self.scale else found.scaled(1 / model.scale[0])
-        dtype = np.float32 if observed.counts.sum() > 10**6 else np.float64
+        dtype = approximate_type(observed.counts.sum(), START_TOL)
 
         def ready(X: Array) -> Array:
             return model.standardised(model.filled(X) if model.W.size else X, dtype)[0]
@@ -93,7 +93,7 @@ class LatentMethod(Reducer):
 
         usual = np.clip(TOL_PER_CELL * observed.counts.sum(), LEAST_TOL, MOST_TOL)
         tol = usual if self.tol is None else number("tol", self.tol)
-        return iterate(em(rows, observed, start, relevance=relevance), "EM", self.max_iter, tol)
+        return iterate(em(rows, observed, start, tol, relevance=relevance), "EM", self.max_iter, tol)
 
     @property
     def _n_features_out(self) -> int:
@@ -118,9 +118,7 @@ class LatentMethod(Reducer):
         first, second = np.tril_indices(model.W.shape[1])
         products = model.W[:, first] * model.W[:, second] * np.where(first == second, 1, 2)
         variances = found.covariances.T @ like(products.T, found.means) + model.noise
-        return cast(
-            variances**0.5 * (1 - found.seen) * like(model.scale * ~self._certain, variances), dtype_of(X)
-        )
+        return like(scale_columns(variances**0.5 * (1 - found.seen), model.scale * ~self._certain), X)
 
     def _covariances(self, X: Array) -> Array:
         from lowdim.methods.latent.inverses import unpacking
@@ -130,9 +128,8 @@ class LatentMethod(Reducer):
 
     def _log_likelihoods(self, X: Array) -> Array:
         found = self._model.posterior(X)
-        return cast(
-            found.log_likelihoods - found.seen @ like(np.log(self._model.scale), found.seen), dtype_of(X)
-        )
+        jacobians = found.seen @ like(np.log(self._model.scale), found.seen)
+        return cast(found.log_likelihoods - jacobians, dtype_of(X))
 
     def impute(self, X: Any, return_std: bool = False) -> Any:
         """X with each gap filled by its expected value; observed cells are untouched.
@@ -140,11 +137,9 @@ class LatentMethod(Reducer):
         With `return_std`, also each cell's standard deviation, which is 0 where it was observed.
         """
         filled = self._mapped(X, self._filled, lambda: self.n_features_in_)
-        return (
-            (filled, self._mapped(X, self._fill_deviations, lambda: self.n_features_in_))
-            if return_std
-            else filled
-        )
+        if not return_std:
+            return filled
+        return filled, self._mapped(X, self._fill_deviations, lambda: self.n_features_in_)
 
     def posterior(self, X: Any) -> tuple[Any, Any]:
         """The mean (n_rows, k) and covariance (n_rows, k, k) of each row's latent coordinates."""
@@ -183,11 +178,10 @@ def closed_form(spectrum: Spectrum, blank: LatentModel, count: int) -> LatentMod
     """Maximum likelihood on complete rows: σ² is the mean of all the dropped eigenvalues, zeros included."""
     n, d = spectrum.moments.count, len(blank.mean)
     variances = spectrum.squares[:count] / n
-    noise = max(
-        (spectrum.total / n - variances.sum()) / nonzero_or_one(d - count), 1e-14 * spectrum.total / n
-    )
+    total = spectrum.total / n
+    noise = max((total - variances.sum()) / nonzero_or_one(d - count), NOISE_FLOOR * total)
     W = spectrum.axes[:count].T * np.sqrt(np.maximum(variances - noise, 0))
-    return LatentModel(blank.mean, blank.scale, W, float(noise))
+    return replace(blank, W=W, noise=float(noise))
 
 
 def em_start(spectrum: Spectrum, blank: LatentModel, count: int, observed_share: float) -> LatentModel:
@@ -196,7 +190,7 @@ def em_start(spectrum: Spectrum, blank: LatentModel, count: int, observed_share:
     noise = max(model.noise / observed_share, 1e-6)
     # EM can never revive a column of zeros.
     lengths = np.sqrt(np.maximum(squared_lengths(model.W.T) / observed_share**2, 0.1 * noise))
-    return LatentModel(blank.mean, blank.scale, spectrum.axes[:count].T * lengths, noise)
+    return replace(blank, W=spectrum.axes[:count].T * lengths, noise=noise)
 
 
 def _square(flat: Array) -> Array:

@@ -6,6 +6,7 @@ On complete data the fixed point lies on the principal axes. For an eigenvalue �
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from lowdim.linalg.evidence import best_dimension, noisy_variances
 from lowdim.linalg.observed_moments import Observed
 from lowdim.linalg.spectrum import Spectrum
 from lowdim.methods.base import saved
-from lowdim.methods.latent.base import LatentMethod, closed_form, em_start
+from lowdim.methods.latent.base import NOISE_FLOOR, LatentMethod, closed_form, em_start
 from lowdim.methods.latent.model import LatentModel
 from lowdim.methods.traits import Traits
 
@@ -90,17 +91,15 @@ class BayesianPCA(LatentMethod):
         side = min(observed.rows, int((~observed.constant).sum()))
         whole = side <= WHOLE_SPECTRUM
         usual = BOUND_WITH_GAPS if observed.missing else side if whole else BOUND_LARGE
-        bound = min(
-            side - 1, usual if self.n_components is None else whole_number("n_components", self.n_components)
-        )
+        asked = usual if self.n_components is None else whole_number("n_components", self.n_components)
+        bound = min(side - 1, asked)
         spectrum = self._spectrum(rows, observed, blank, None if whole else bound)
         expected = min(bound, best_dimension(spectrum)) if whole else bound
         if not observed.missing:
             if whole and noisy_variances(spectrum) is None and expected == spectrum.filled.sum():
                 return Run(closed_form(spectrum, blank, expected), np.zeros(0), True)
-            found = iterate(
-                _on_the_axes(spectrum, blank, expected, bound, whole), "Bayesian PCA", self.max_iter, 1e-12
-            )
+            steps = _on_the_axes(spectrum, blank, expected, bound, whole)
+            found = iterate(steps, "Bayesian PCA", self.max_iter, 1e-12)
             return Run(found.state, np.zeros(0), found.converged)
 
         # Filling with the means hides weak directions, so more are offered for as long as all stay.
@@ -123,7 +122,7 @@ def _on_the_axes(
     else:
         bound = first  # with few rows, each column taken lowers σ² enough to let the next one in
     variances, total = spectrum.squares[: min(bound, d - 1)] / n, spectrum.total / n
-    least = 1e-14 * total
+    least = NOISE_FLOOR * total
     noise = max((total - variances[:first].sum()) / max(1, d - first), least)
     while True:
         discriminants = (n * (variances + noise)) ** 2 - 4 * (n + d) * n * variances * noise
@@ -132,4 +131,4 @@ def _on_the_axes(
         pull = min(noise * ((variances[:kept] - t) / t**2).sum(), (d - kept) / 2)
         before, noise = noise, max((total - variances[:kept].sum()) / (d - kept - pull), least)
         W = spectrum.axes[:kept].T * np.sqrt(t - before)
-        yield Step(LatentModel(blank.mean, blank.scale, W, float(before)), noise, abs(noise - before) / noise)
+        yield Step(replace(blank, W=W, noise=float(before)), noise, abs(noise - before) / noise)

@@ -6,29 +6,28 @@ keeps the likelihood rising and takes far fewer steps.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from lowdim.core.arrays import like, namespace, squared_lengths, to_host
+from lowdim.core.arrays import like, namespace, nonzero_or_one, squared_lengths, to_host
+from lowdim.core.blocks import BLOCK_CELLS, LEAST_ROWS
 from lowdim.core.iterate import Step
+from lowdim.core.precision import approximate_type
 from lowdim.data.rows import Block, Rows
-from lowdim.linalg.eigen import signs
+from lowdim.linalg.eigen import TINY, signs
 from lowdim.linalg.observed_moments import Observed
 from lowdim.methods.latent.inverses import packed_outer, solve_packed, unpacking
 from lowdim.methods.latent.model import LatentModel
 
 LEAST_NOISE = 1e-10  # of a cell's variance; exact data would otherwise drive the likelihood to infinity
 VANISHED = 1e-3  # of the noise variance; the prior only ever shrinks a column this short
-SINGLE_CELLS = 10**6  # from this size float32 products are worth their rounding,
-SINGLE_NOISE = 1e-4  # if the noise is at least this share of the largest variance
 SLOWEST_RATE = 0.99  # assumed of convergence, when estimating what is still to gain
 
 
-@dataclass(frozen=True)
-class Expectations:
+class Expectations(NamedTuple):
     """Sums over rows, of u = [z, 1] and the residuals r."""
 
     log_likelihood: float
@@ -36,9 +35,6 @@ class Expectations:
     cross: np.ndarray  # Σ u rᵀ
     by_column: np.ndarray  # Σ E[u uᵀ] over the rows that have each column, packed
     overall: np.ndarray  # Σ E[u uᵀ], packed
-
-    def __add__(self, other: "Expectations") -> "Expectations":
-        return Expectations(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
 
 
 def _expect(model: LatentModel, dtype: Any, block: Block) -> Expectations:
@@ -59,7 +55,7 @@ def _maximise(model: LatentModel, sums: Expectations, cells: float, prior: int) 
     """`prior` is the number of columns under the relevance prior, or 0 for maximum likelihood."""
     count = model.W.shape[1]
     index = unpacking(count + 1)
-    penalties = np.r_[model.noise * prior / np.maximum(squared_lengths(model.W.T), np.finfo(float).tiny), 0]
+    penalties = np.r_[model.noise * prior / np.maximum(squared_lengths(model.W.T), TINY), 0]
     sums.by_column[np.diagonal(index)] += penalties[:, None]
     fitted = solve_packed(sums.by_column, sums.cross.copy())[1]
     noise = (sums.squares - (fitted * sums.cross).sum() - penalties @ squared_lengths(fitted)) / cells
@@ -77,30 +73,34 @@ def ordered(W: np.ndarray) -> np.ndarray:
     return axes * lengths * signs(axes) if W.size else W
 
 
-def em(rows: Rows, observed: Observed, model: LatentModel, *, relevance: bool) -> Iterator[Step[LatentModel]]:
+def _expectations(rows: Rows, model: LatentModel, cells: float, tol: float) -> Expectations:
+    """The E-step. Its type must resolve both the noise, beside the largest variance, and the tolerance."""
+    noise_share = model.noise / nonzero_or_one(squared_lengths(model.W.T).max(initial=0))
+    dtype = approximate_type(cells, min(noise_share, tol))
+    size = max(LEAST_ROWS, rows.block_rows((model.W.shape[1] + 1) ** 2, cells=BLOCK_CELLS // 2))
+    return Expectations(*rows.reduce(partial(_expect, model, dtype), size=size))
+
+
+def _still_to_gain(gain: float, last_gain: float) -> float:
+    """The sum of this gain and all later ones, if they go on shrinking at the same rate."""
+    rate = min(gain / last_gain, SLOWEST_RATE) if 0 < last_gain < np.inf else 0.5
+    return gain / (1 - rate)
+
+
+def em(rows: Rows, observed: Observed, model: LatentModel, tol: float, *, relevance: bool) -> Iterator[Step]:
     """Each step gives a model, its mean log-likelihood, and the gain per observed cell still to come."""
-    live = (
-        ~observed.constant
-        if relevance and not observed.constant.all()
-        else np.ones(len(observed.counts), bool)
-    )
+    live = ~(observed.constant & relevance)  # under the prior, constant columns would drag the noise down
     cells, prior = float(observed.counts[live].sum()), int(live.sum()) * relevance
     jacobian = float(observed.counts @ np.log(model.scale))
     last, last_gain = -np.inf, np.inf
     while True:
-        lengths = squared_lengths(model.W.T)
-        single = cells > SINGLE_CELLS and model.noise > SINGLE_NOISE * lengths.max(initial=0)
-        size = max(256, rows.block_rows((len(lengths) + 1) ** 2, cells=2**19))
-        sums = rows.reduce(partial(_expect, model, np.float32 if single else np.float64), size=size)
+        sums = _expectations(rows, model, cells, tol)
         idle = (observed.counts.sum() - cells) / 2 * np.log(model.noise)
-        objective = sums.log_likelihood + idle - (prior / 2 * np.log(lengths).sum() if relevance else 0)
+        log_prior = -prior / 2 * np.log(squared_lengths(model.W.T)).sum() if relevance else 0
+        objective = sums.log_likelihood + idle + log_prior
         gain = max(objective - last, 0) / cells
-        rate = min(gain / last_gain, SLOWEST_RATE) if 0 < last_gain < np.inf else 0.5
-        yield Step(
-            model,
-            (sums.log_likelihood - jacobian) / observed.rows,
-            gain / (1 - rate) if np.isfinite(gain) else gain,
-        )
+        yield Step(model, (sums.log_likelihood - jacobian) / observed.rows, _still_to_gain(gain, last_gain))
         model, last, last_gain = _maximise(model, sums, cells, prior), objective, gain
-        if relevance and not (kept := squared_lengths(model.W.T) > VANISHED * model.noise).all():
+        kept = squared_lengths(model.W.T) > VANISHED * model.noise
+        if relevance and not kept.all():  # the objective is now another, so its gains start afresh
             model, last, last_gain = replace(model, W=model.W[:, kept]), -np.inf, np.inf

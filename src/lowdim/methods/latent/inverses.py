@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from lowdim.core.arrays import Array, is_tensor, like, namespace
+from lowdim.core.arrays import Array, contiguous, is_tensor, like, namespace
 from lowdim.core.compiled import kernel
 
 LANES = 32  # matrices swept side by side, which fills the SIMD registers and stays in the cache
@@ -73,11 +73,7 @@ def solve_packed(packed: Array, right: Array) -> tuple[Array, Array, Array]:
     """
     index = unpacking(right.shape[0])
     if not is_tensor(packed):
-        packed, right, log_determinants = (
-            np.ascontiguousarray(packed),
-            np.ascontiguousarray(right),
-            np.zeros(right.shape[1]),
-        )
+        packed, right, log_determinants = contiguous(packed), contiguous(right), np.zeros(right.shape[1])
         _sweep(packed, right, index, log_determinants)
         return packed, right, log_determinants
     xp = namespace(packed)

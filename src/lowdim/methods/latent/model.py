@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from lowdim.core.arrays import Array, cast, like, namespace, squared_lengths
-from lowdim.core.precision import dtype_of
+from lowdim.core.arrays import Array, cast, device_of, like, namespace, squared_lengths
+from lowdim.core.precision import SINGLE, dtype_of
 from lowdim.core.stored import stored
 
 
@@ -42,11 +42,11 @@ class LatentModel:
         else:
             rough = self.mean.astype(dtype)
             residuals = X - like(rough, X)
-            if np.dtype(dtype) == np.float32:
+            if dtype == SINGLE:
                 residuals -= like(self.mean - rough, X)
         residuals *= like(1 / self.scale, residuals)
         seen = cast(residuals == residuals, dtype)
-        if isinstance(residuals, np.ndarray):  # twice as fast as choosing cell by cell
+        if device_of(X) is None:  # twice as fast as choosing cell by cell
             return np.fmax(residuals, 0) + np.fmin(residuals, 0, out=residuals), seen
         return xp.where(seen > 0, residuals, 0), seen
 
@@ -69,9 +69,8 @@ class LatentModel:
             precisions = packed_outer(loadings) @ seen.T
             precisions += like(np.eye(count)[np.tril_indices(count)][:, None], precisions)
             covariances, means, log_determinants = solve_packed(precisions, pulls + 0)
-        distances = cast(squared_lengths(residuals), float) / self.noise - (cast(pulls, float) * means).sum(
-            axis=0
-        )
+        explained = (cast(pulls, float) * means).sum(axis=0)
+        distances = cast(squared_lengths(residuals), float) / self.noise - explained
         constant = cast(counts, float) * float(np.log(2 * np.pi * self.noise))
         return Posterior(residuals, seen, means, covariances, -(constant + log_determinants + distances) / 2)
 

@@ -74,9 +74,8 @@ class PPCA(LatentMethod):
     def _learn(self, rows: Rows, observed: Observed, blank: LatentModel) -> Run[LatentModel]:
         most = min(observed.rows, rows.n_columns)
         why = f"n_samples={observed.rows} and n_features={rows.n_columns}"
-        count = component_count(
-            max(1, most - 1) if self.n_components is None else self.n_components, most, why
-        )
+        asked = max(1, most - 1) if self.n_components is None else self.n_components
+        count = component_count(asked, most, why)
         spectrum = self._spectrum(rows, observed, blank, count)
         if one_of("solver", self.solver, ("auto", "em")) == "auto" and not observed.missing:
             return Run(closed_form(spectrum, blank, count), np.zeros(0), True)

@@ -9,13 +9,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import eye_array, issparse
 
-from lowdim.core.arrays import Array, cast, like, nonzero_or_one, squared_lengths, to_host
+from lowdim.core.arrays import Array, cast, like, nonzero_or_one, scale_columns, squared_lengths, to_host
+from lowdim.core.blocks import LEAST_ROWS
 from lowdim.core.iterate import Step, iterate
 from lowdim.data.rows import Block, Rows
 from lowdim.linalg.class_moments import ClassMoments
-from lowdim.linalg.eigen import Operator, signs
+from lowdim.linalg.eigen import EPS, Operator, signs
 
 NO_SPREAD = 1e-10  # a standardised variance within classes under this is taken as none
 PROBES = 64  # random vectors that estimate ‖W‖² to a few per cent
@@ -34,11 +35,16 @@ class Within:
     def of(cls, moments: ClassMoments) -> "Within":
         spread = np.sqrt(moments.squares / moments.divisor)
         between = np.ptp(moments.means, axis=0)
-        rounding = 1e3 * np.finfo(float).eps * np.abs(moments.means).max(axis=0)
+        rounding = 1e3 * EPS * np.abs(moments.means).max(axis=0)
         # The sparse formula for a variance cancels down to the square root of a rounding.
         varies = spread > np.maximum(rounding, np.sqrt(NO_SPREAD) * 1e-2 * between)
         scale = np.where(varies, spread, np.where(between > rounding, between, np.inf))
         return cls(moments, scale, varies.astype(float))
+
+    @property
+    def too_few_rows(self) -> bool:
+        count = max(self.moments.count, self.moments.weights.sum())
+        return bool(count - len(self.moments.classes) < self.diagonal.sum())
 
     def matrix(self) -> np.ndarray:
         weights = self.diagonal / self.scale
@@ -58,12 +64,10 @@ class Within:
         def part(block: Block) -> np.ndarray:
             X, codes, weight = self._residuals(block)
             scores = (to_host(X @ like(V, X)) - offsets[codes]) * weight[:, None]
-            members = csr_array(
-                (np.ones(len(codes)), (codes, np.arange(len(codes)))), (len(means), len(codes))
-            )
+            members = eye_array(len(means), format="csr")[codes].T
             return to_host(X.T @ like(scores, X)) - means.T @ (members @ scores)
 
-        return rows.reduce(part, size=max(256, rows.block_rows())) * weights / self.moments.divisor
+        return rows.reduce(part, size=max(LEAST_ROWS, rows.block_rows())) * weights / self.moments.divisor
 
     def fourth_moment(self, rows: Rows) -> float:
         """Σ w ‖z‖⁴ over the standardised residuals z."""
@@ -72,19 +76,30 @@ class Within:
 
         def part(block: Block) -> float:
             X, codes, weight = self._residuals(block)
+            X = scale_columns(X, weights)
             if issparse(X):
-                X = X.multiply(weights).tocsr()
                 along = (X @ means.T)[np.arange(len(codes)), codes]
                 lengths = squared_lengths(X) - 2 * along + squared_lengths(means)[codes]
             else:
-                lengths = to_host(squared_lengths(X * like(weights, X) - like(means[codes], X)))
+                lengths = to_host(squared_lengths(X - like(means[codes], X)))
             return float(weight @ lengths**2)
 
         return rows.reduce(part)
 
-    def ledoit_wolf(self, fourth: float, squared_norm: float) -> float:
+    def gaussian_fourth_moment(self) -> float:
+        """What `fourth_moment` would be for independent Gaussian columns, which costs no pass."""
+        return float(self.moments.weights.sum() * self.diagonal.sum() * (self.diagonal.sum() + 2))
+
+    def _squared_norm(self, rows: Rows) -> float:
+        """‖W‖², by Hutchinson's estimator if W is not formed."""
+        if self.moments.form == "matrix":
+            return float((self.matrix() ** 2).sum())
+        probes = np.random.default_rng(0).choice([-1.0, 1.0], (rows.n_columns, PROBES))
+        return float((self.times(rows, probes) ** 2).sum() / PROBES)
+
+    def ledoit_wolf(self, rows: Rows, fourth: float) -> float:
         """The shrinkage of Ledoit and Wolf (2004), from Σ‖z‖⁴ and ‖W‖²."""
-        weight = float(self.moments.weights.sum())
+        weight, squared_norm = float(self.moments.weights.sum()), self._squared_norm(rows)
         # Fitting the class means leaves fewer independent residuals than rows.
         ratio = self.moments.divisor / weight
         free = max(weight, self.moments.count) * ratio
@@ -117,9 +132,7 @@ def solve_dense(covariance: np.ndarray, means: np.ndarray) -> Solved:
     return Solved(weights, float(values.min(initial=1)), bool(separating.any()))
 
 
-def _conjugate_gradients(
-    product: Operator, diagonal: np.ndarray, B: np.ndarray
-) -> Iterator[Step[np.ndarray]]:
+def _conjugate_gradients(product: Operator, diagonal: np.ndarray, B: np.ndarray) -> Iterator[Step]:
     X, residual = np.zeros_like(B), B
     direction = residual / diagonal[:, None]
     size = first = np.vecdot(residual.T, direction.T)
@@ -147,12 +160,6 @@ def solve_by_products(
     return Solved(weights, float(ridge.min()), bool(means[:, ridge == NO_SPREAD].any()))
 
 
-def estimated_squared_norm(rows: Rows, within: Within) -> float:
-    """‖W‖², by Hutchinson's estimator."""
-    probes = np.random.default_rng(0).choice([-1.0, 1.0], (rows.n_columns, PROBES))
-    return float((within.times(rows, probes) ** 2).sum() / PROBES)
-
-
 @dataclass(frozen=True)
 class Discriminants:
     scalings: np.ndarray  # a column for each, in the units of the data
@@ -161,8 +168,10 @@ class Discriminants:
 
 def discriminants(solved: Solved, means: np.ndarray, priors: np.ndarray, scale: np.ndarray) -> Discriminants:
     """All the directions in which the class means differ, best first, with unit variance within classes."""
+    means = means / scale
     # First an orthonormal basis (under W) of every class mean, so that a class of prior 0 has its place.
-    values, vectors = np.linalg.eigh((means @ solved.weights + (means @ solved.weights).T) / 2)
+    products = means @ solved.weights
+    values, vectors = np.linalg.eigh((products + products.T) / 2)
     kept = values > 1e-14 * values[-1]
     basis = solved.weights @ (vectors[:, kept] / np.sqrt(values[kept]))
     _, lengths, turn = np.linalg.svd(np.sqrt(priors)[:, None] * (means @ basis), full_matrices=False)

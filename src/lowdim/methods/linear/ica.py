@@ -8,23 +8,24 @@ from sklearn.utils.validation import check_is_fitted
 
 from lowdim.core.arrays import Array, cast, dense, like, squared_lengths
 from lowdim.core.caveats import warn
-from lowdim.core.checks import generator, listing, one_of, whole_number
+from lowdim.core.checks import generator, listing, number, one_of, whole_number
 from lowdim.core.iterate import iterate
+from lowdim.core.precision import SINGLE, approximate_type
 from lowdim.core.threads import blas_threads
 from lowdim.data.rows import ArrayRows, Rows
 from lowdim.linalg.eigen import signs
 from lowdim.linalg.projection import Projection
 from lowdim.linalg.spectrum import Request, principal_axes
-from lowdim.methods.base import Reducer, saved
+from lowdim.methods.base import saved
+from lowdim.methods.linear.base import LinearMethod
 from lowdim.methods.linear.unmixing import CONTRASTS, departures_from_normal, fastica, picard
 from lowdim.methods.traits import DataShape, Traits
 
-SINGLE_CELLS = 10**6  # from this size FastICA iterates in float32
 SAMPLE_ROWS = 300  # for each source, in the sample on which the first iterations run
 SAMPLE_STEPS, SAMPLE_TOL = 50, 1e-3
 
 
-class ICA(Reducer):
+class ICA(LinearMethod):
     """Independent component analysis, for sub- and super-Gaussian sources.
 
     Sources have unit variance (divisor n), and come in order of the variance that they explain.
@@ -56,7 +57,7 @@ class ICA(Reducer):
     """
 
     _traits = Traits(ignores_units=True, compared=True)
-    _saved = Reducer._saved | saved("components_", "mixing_", "mean_", "n_iter_", projection="_projection")
+    _saved = LinearMethod._saved | saved("components_", "mixing_", "mean_", "n_iter_")
 
     def __init__(
         self,
@@ -85,27 +86,13 @@ class ICA(Reducer):
         one_of("algorithm", self.algorithm, ("fastica", "picard"))
         one_of("fun", self.fun, CONTRASTS)
         rng = generator(self.random_state)
-        wanted = None if self.n_components is None else whole_number("n_components", self.n_components)
-        if wanted is not None and (wanted > rows.n_columns or (rows.resident and wanted > rows.n_rows)):
-            wanted = None
-        # When every direction is kept the columns' units do not matter, so they are taken out.
-        request = Request(wanted, scale=wanted in (None, rows.n_columns), tol=1e-8)
-        spectrum = principal_axes(rows, request, rng)
-        n, mean, axes = spectrum.moments.count, spectrum.moments.mean, spectrum.axes[spectrum.filled]
-        if not len(axes):
-            raise ValueError("Every column is constant, so there are no sources to find.")
-        if len(axes) < (self.n_components or 0):
-            warn(
-                f"The data has rank {len(axes)}, "
-                f"so there are {len(axes)} sources and not {self.n_components}."
-            )
-        deviations = np.sqrt(spectrum.squares[spectrum.filled] / n)[:, None]
-        whitening = Projection(
-            mean, (axes / deviations / spectrum.scale).T, axes * deviations * spectrum.scale
-        )
-        dtype = np.float32 if self.algorithm == "fastica" and n * len(axes) > SINGLE_CELLS else np.float64
+        whitening, n = self._whitening(rows, rng)
+        count = len(whitening.backward)
+        # FastICA's tol is half the square of an angle. Picard compares contrasts that differ by tol².
+        tol = number("tol", self.tol)
+        dtype = approximate_type(n * count, np.sqrt(2 * tol) if self.algorithm == "fastica" else tol**2)
         with blas_threads(1):
-            white = rows.derived(partial(_whitened, whitening, dtype), len(axes), dtype)
+            white = rows.derived(partial(_whitened, whitening, dtype), count, dtype)
             W = self._rotation(white, n, rng)
             departures = departures_from_normal(white, W, n)
         order = np.argsort(-squared_lengths(W @ whitening.backward), kind="stable")
@@ -116,39 +103,46 @@ class ICA(Reducer):
                 f"Sources {listing(gaussian)} are too close to Gaussian to be told apart; "
                 "any rotation of them fits as well."
             )
-        self._projection = Projection(mean, whitening.forward @ W.T, W @ whitening.backward)
+        self._projection = Projection(whitening.mean, whitening.forward @ W.T, W @ whitening.backward)
         self.components_ = self._projection.forward.T.astype(rows.dtype)
         self.mixing_ = self._projection.backward.T.astype(rows.dtype)
-        self.mean_, self.n_components_ = mean.astype(rows.dtype), len(W)
+        self.mean_, self.n_components_ = whitening.mean.astype(rows.dtype), count
+
+    def _whitening(self, rows: Rows, rng: np.random.Generator) -> tuple[Projection, int]:
+        """The map to principal scores of unit variance, up to the rank; and the number of rows."""
+        wanted = None if self.n_components is None else whole_number("n_components", self.n_components)
+        if wanted is not None and (wanted > rows.n_columns or (rows.resident and wanted > rows.n_rows)):
+            wanted = None
+        # When every direction is kept the columns' units do not matter, so they are taken out.
+        request = Request(wanted, scale=wanted in (None, rows.n_columns), tol=1e-8)
+        spectrum = principal_axes(rows, request, rng)
+        n, axes, rank = spectrum.moments.count, spectrum.axes[spectrum.filled], spectrum.filled.sum()
+        if not rank:
+            raise ValueError("Every column is constant, so there are no sources to find.")
+        if rank < (self.n_components or 0):
+            warn(f"The data has rank {rank}, so there are {rank} sources and not {self.n_components}.")
+        deviations = np.sqrt(spectrum.squares[spectrum.filled] / n)[:, None]
+        forward, backward = axes / deviations / spectrum.scale, axes * deviations * spectrum.scale
+        return Projection(spectrum.moments.mean, forward.T, backward), n
 
     def _rotation(self, white: Rows, n: int, rng: np.random.Generator) -> np.ndarray:
         solver, name = (fastica, "FastICA") if self.algorithm == "fastica" else (picard, "Picard")
         W = np.linalg.qr(rng.normal(size=(white.n_columns,) * 2))[0]
         if n > 4 * (count := max(10_000, SAMPLE_ROWS * len(W))):
-            sample = ArrayRows(cast(white.sample(count, rng), np.float32))
-            W = iterate(
-                solver(sample, W, self.fun), name, SAMPLE_STEPS, SAMPLE_TOL, must_converge=False
-            ).state
+            sample = cast(white.sample(count, rng), approximate_type(n * len(W), SAMPLE_TOL))
+            steps = solver(ArrayRows(sample), W, self.fun)
+            W = iterate(steps, name, SAMPLE_STEPS, SAMPLE_TOL, must_converge=False).state
         run = iterate(solver(white, W, self.fun), name, self.max_iter, self.tol)
         self.n_iter_ = len(run.history)
         return run.state
-
-    def _place(self, X: Array) -> Array:
-        return self._projection.scores(X)
-
-    def _restore(self, Z: Array) -> Array:
-        return self._projection.rows(Z)
 
     def remove_sources(self, X: Any, sources: Any) -> Any:
         """X less what the sources at these positions add to it, such as an artefact."""
         check_is_fitted(self)
         chosen = np.unique(sources)
-        if len(chosen) and (
-            chosen.dtype.kind not in "iu" or chosen[0] < 0 or chosen[-1] >= self.n_components_
-        ):
-            raise ValueError(
-                f"sources must be whole numbers from 0 to {self.n_components_ - 1}, not {sources!r}."
-            )
+        last = self.n_components_ - 1
+        if len(chosen) and (chosen.dtype.kind not in "iu" or chosen[0] < 0 or chosen[-1] > last):
+            raise ValueError(f"sources must be whole numbers from 0 to {last}, not {sources!r}.")
         return self._mapped(X, self._without, lambda: self.n_features_in_, chosen.astype(int))
 
     def _without(self, chosen: np.ndarray, X: Array) -> Array:
@@ -157,4 +151,4 @@ class ICA(Reducer):
 
 
 def _whitened(whitening: Projection, dtype: Any, X: Array) -> Array:
-    return cast(whitening.scores(X if dtype == np.float32 else cast(X, float)), dtype)
+    return cast(whitening.scores(X if dtype == SINGLE else cast(X, float)), dtype)

@@ -1,5 +1,6 @@
 """Fisher's linear discriminant, as a projection and as a Gaussian classifier."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -9,29 +10,34 @@ from sklearn.utils.validation import check_is_fitted
 from lowdim.core.arrays import Array, cast, is_tensor, like, namespace, nonzero_or_one, to_host
 from lowdim.core.caveats import warn
 from lowdim.core.checks import component_count, enough_rows, number
-from lowdim.core.precision import dtype_of
+from lowdim.core.precision import DOUBLE, dtype_of, exact_type
 from lowdim.data.rows import Rows
 from lowdim.data.sources import is_dask
 from lowdim.linalg.class_moments import ClassMoments, class_moments_of
+from lowdim.linalg.eigen import TINY
 from lowdim.linalg.projection import Projection
-from lowdim.methods.base import Reducer, saved
-from lowdim.methods.linear.discriminants import (
-    Solved,
-    Within,
-    discriminants,
-    estimated_squared_norm,
-    solve_by_products,
-    solve_dense,
-)
+from lowdim.methods.base import saved
+from lowdim.methods.linear.base import LinearMethod
+from lowdim.methods.linear.discriminants import Solved, Within, discriminants, solve_by_products, solve_dense
 from lowdim.methods.traits import DataShape, Traits
 
 ALWAYS_DENSE = 2048  # columns whose scatter matrix is always formed
 MOST_DENSE = 8192  # and those for which it is formed if the rows outnumber them
-SINGLE_PRECISION = 1e-3  # float32 products serve if no standardised variance is smaller
+INVERSE_DIGITS = 4  # needed of the smallest variance within classes, since the discriminants divide by it
 LEAST_SHRINKAGE = 1e-3  # keeps a singular scatter invertible whatever the estimate says
 
 
-class LDA(ClassifierMixin, Reducer):
+@dataclass(frozen=True)
+class _Solution:
+    within: Within
+    priors: np.ndarray
+    centre: np.ndarray
+    shrinkage: float
+    fourth_moment: float
+    solved: Solved
+
+
+class LDA(ClassifierMixin, LinearMethod):
     """Linear discriminant analysis.
 
     Parameters
@@ -63,7 +69,7 @@ class LDA(ClassifierMixin, Reducer):
     _traits = Traits(
         target="classes", ignores_units=True, compared=True, explains="the separation between classes"
     )
-    _saved = Reducer._saved | saved(
+    _saved = LinearMethod._saved | saved(
         "scalings_",
         "explained_variance_ratio_",
         "classes_",
@@ -71,7 +77,6 @@ class LDA(ClassifierMixin, Reducer):
         "means_",
         "xbar_",
         "shrinkage_",
-        projection="_projection",
         all="_all",
         centres="_centres",
         seen="_seen",
@@ -117,7 +122,7 @@ class LDA(ClassifierMixin, Reducer):
             if moments.count and moments.divisor > 0:
                 self._fourth += Within.of(moments).fourth_moment(rows)
                 if len(moments.classes) >= expected:
-                    self._solve(rows, moments, self._fourth)
+                    self._store(self._solve(rows, moments, self._fourth), rows.dtype)
         return self
 
     @classmethod
@@ -130,49 +135,31 @@ class LDA(ClassifierMixin, Reducer):
     def _fit(self, rows: Rows) -> None:
         d = rows.n_columns
         if d > ALWAYS_DENSE and (d > MOST_DENSE or rows.n_rows < d):
-            self._solve(rows, class_moments_of(rows, "diagonal"))
-        elif self._solve(rows, class_moments_of(rows, "matrix", rows.dtype), quiet=rows.dtype == np.float32):
-            self._solve(rows, class_moments_of(rows, "matrix"))
+            solution = self._solve(rows, class_moments_of(rows, "diagonal"))
+        else:
+            solution = self._solve(rows, class_moments_of(rows, "matrix", rows.dtype))
+            if exact_type(rows.dtype, solution.solved.smallest, INVERSE_DIGITS) != rows.dtype:
+                solution = self._solve(rows, class_moments_of(rows, "matrix", DOUBLE))
+        self._store(solution, rows.dtype)
 
-    def _solve(
-        self, rows: Rows, moments: ClassMoments, fourth: float | None = None, quiet: bool = False
-    ) -> bool:
-        """Store the model. With `quiet`, give up and return True if float32 moments are too coarse."""
-        priors = self._priors(moments)
-        within = Within.of(moments)
+    def _solve(self, rows: Rows, moments: ClassMoments, fourth: float | None = None) -> _Solution:
+        """Shrink the covariance within classes, and apply its inverse to the class means."""
+        priors, within = self._priors(moments), Within.of(moments)
         centre = moments.means[0] + priors @ (moments.means - moments.means[0])
-        means = (moments.means - centre) / within.scale
-        scarce = max(moments.count, moments.weights.sum()) - len(priors) < within.diagonal.sum()
-        automatic = self.shrinkage == "auto" or (
-            self.shrinkage is None and (scarce or moments.form != "matrix")
-        )
-        covariance = within.matrix() if moments.form == "matrix" else None
+        unaided = moments.form == "matrix" and not within.too_few_rows
+        automatic = self.shrinkage == "auto" or (self.shrinkage is None and not unaided)
+        if fourth is None:
+            fourth = within.fourth_moment(rows) if automatic else within.gaussian_fourth_moment()
         if automatic:
-            norm = (
-                estimated_squared_norm(rows, within) if covariance is None else float((covariance**2).sum())
-            )
-            fourth = within.fourth_moment(rows) if fourth is None else fourth
-            shrinkage = max(within.ledoit_wolf(fourth, norm), LEAST_SHRINKAGE * scarce)
+            shrinkage = max(within.ledoit_wolf(rows, fourth), LEAST_SHRINKAGE * within.too_few_rows)
         else:
             shrinkage = number('shrinkage, unless "auto" or None,', self.shrinkage or 0, 0, 1)
-        target = within.target(standardised=automatic)
-        if covariance is None:
-            solved = solve_by_products(rows, within, shrinkage, target, means)
+        target, means = within.target(standardised=automatic), (moments.means - centre) / within.scale
+        if moments.form == "matrix":
+            solved = solve_dense((1 - shrinkage) * within.matrix() + np.diag(shrinkage * target), means)
         else:
-            solved = solve_dense((1 - shrinkage) * covariance + np.diag(shrinkage * target), means)
-        if quiet and solved.smallest < SINGLE_PRECISION:
-            return True
-        if automatic and self.shrinkage is None:
-            warn(
-                "The covariance of so many columns cannot be estimated unaided, "
-                f"so shrinkage {shrinkage:.2g} is used."
-            )
-        self._seen, self.shrinkage_ = moments, shrinkage
-        # Without a pass to measure it, the fourth moment is taken to be that of Gaussian rows.
-        gaussian = moments.weights.sum() * within.diagonal.sum() * (within.diagonal.sum() + 2)
-        self._fourth = float(gaussian) if fourth is None else fourth
-        self._store(solved, within, means, priors, centre, rows.dtype)
-        return False
+            solved = solve_by_products(rows, within, shrinkage, target, means)
+        return _Solution(within, priors, centre, shrinkage, fourth, solved)
 
     def _priors(self, moments: ClassMoments) -> np.ndarray:
         if not moments.count:
@@ -185,54 +172,43 @@ class LDA(ClassifierMixin, Reducer):
                 "Every class has a single row, so there is no spread within classes. Check the labels."
             )
         priors = moments.weights if self.priors is None else np.asarray(self.priors, float)
-        if priors.shape != moments.weights.shape or not (
-            np.isfinite(priors).all() and priors.min() >= 0 < priors.sum()
-        ):
-            raise ValueError(
-                f"priors must be {len(moments.classes)} non-negative numbers, one for each class."
-            )
+        count = len(moments.classes)
+        if priors.shape != (count,) or not (priors.min() >= 0 and 0 < priors.sum() < np.inf):
+            raise ValueError(f"priors must be {count} non-negative numbers, one for each class.")
         return priors / priors.sum()
 
-    def _store(
-        self,
-        solved: Solved,
-        within: Within,
-        means: np.ndarray,
-        priors: np.ndarray,
-        centre: np.ndarray,
-        dtype: Any,
-    ) -> None:
-        moments = within.moments
-        if solved.separating:
+    def _store(self, solution: _Solution, dtype: Any) -> None:
+        moments, priors, centre = solution.within.moments, solution.priors, solution.centre
+        if self.shrinkage is None and solution.shrinkage:
+            warn(
+                "The covariance of so many columns cannot be estimated unaided, "
+                f"so shrinkage {solution.shrinkage:.2g} is used."
+            )
+        if solution.solved.separating:
             warn(
                 "A direction with no spread inside the classes separates them. "
                 "Check that no column gives the label away."
             )
-        found = discriminants(solved, means, priors, within.scale)
+        means = moments.means - centre
+        found = discriminants(solution.solved, means, priors, solution.within.scale)
         why = f"{len(priors)} classes and n_features={len(centre)}"
         count = component_count(self.n_components, len(found.separations), why)
-        centres = (moments.means - centre) @ found.scalings
+        centres = means @ found.scalings
         # The way back is the regression of the class means on their scores, which is W times the scalings.
-        backward = np.linalg.lstsq(centres, moments.means - centre)[0]
+        backward = np.linalg.lstsq(centres, means)[0]
         self._projection = Projection(centre, found.scalings[:, :count], backward[:count])
         self._all, self._centres = Projection(centre, found.scalings, backward), centres
         self.scalings_ = found.scalings[:, :count].astype(dtype)
-        self.explained_variance_ratio_ = (found.separations / nonzero_or_one(found.separations.sum()))[
-            :count
-        ].astype(dtype)
+        shares = found.separations / nonzero_or_one(found.separations.sum())
+        self.explained_variance_ratio_ = shares[:count].astype(dtype)
+        self._seen, self._fourth, self.shrinkage_ = moments, solution.fourth_moment, solution.shrinkage
         self.classes_, self.priors_, self.n_components_ = moments.classes, priors, count
         self.means_, self.xbar_ = moments.means.astype(dtype), centre.astype(dtype)
-
-    def _place(self, X: Array) -> Array:
-        return self._projection.scores(X)
-
-    def _restore(self, Z: Array) -> Array:
-        return self._projection.rows(Z)
 
     def _log_posterior(self, X: Array) -> Array:
         scores = cast(self._all.scores(X), float)
         xp = namespace(scores)
-        offsets = np.log(np.maximum(self.priors_, np.finfo(float).tiny)) - (self._centres**2).sum(axis=1) / 2
+        offsets = np.log(np.maximum(self.priors_, TINY)) - (self._centres**2).sum(axis=1) / 2
         offsets[self.priors_ == 0] = -np.inf
         joint = scores @ like(self._centres.T, scores) + like(offsets, scores)
         joint = joint - xp.max(joint, axis=1, keepdims=True)

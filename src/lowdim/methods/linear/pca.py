@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim.core.arrays import Array, cast, like, nonzero_or_one, squared_lengths
+from lowdim.core.arrays import Array, cast, like, nonzero_or_one, scale_columns, squared_lengths
 from lowdim.core.caveats import warn
 from lowdim.core.checks import column_name, generator, listing, one_of, whole_number
 from lowdim.core.precision import dtype_of
@@ -20,10 +20,11 @@ from lowdim.linalg.varimax import varimax
 from lowdim.methods.base import Reducer, saved
 from lowdim.methods.latent.bayesian_pca import BayesianPCA
 from lowdim.methods.latent.ppca import PPCA
+from lowdim.methods.linear.base import LinearMethod
 from lowdim.methods.traits import Traits
 
 
-class PCA(Reducer):
+class PCA(LinearMethod):
     """Principal component analysis.
 
     Parameters
@@ -59,7 +60,7 @@ class PCA(Reducer):
     """
 
     _traits = Traits(compared=True)
-    _saved = Reducer._saved | saved(
+    _saved = LinearMethod._saved | saved(
         "components_",
         "loadings_",
         "explained_variance_",
@@ -70,7 +71,6 @@ class PCA(Reducer):
         "noise_variance_",
         "n_samples_",
         "solver_",
-        projection="_projection",
         axes="_axes",
         standardising="_standardising",
         scale="_scale",
@@ -160,50 +160,46 @@ class PCA(Reducer):
         if isinstance(self.n_components, str):
             spectrum = spectrum.first(max(1, best_dimension(spectrum)))
         self._warn_about(spectrum, rows)
-        moments, axes, count = spectrum.moments, spectrum.axes, len(spectrum.squares)
+        moments, axes, scale = spectrum.moments, spectrum.axes, spectrum.scale
         variances = spectrum.squares / moments.divisor()
-        deviations = np.sqrt(variances)
-        standardising = spectrum.filled / nonzero_or_one(deviations)
-        components, loadings = axes, axes * deviations[:, None]
-        forward, backward = (axes * standardising[:, None], loadings) if self.whiten else (axes, axes)
+        self._axes, self._scale = axes, scale
+        self._standardising = spectrum.filled / nonzero_or_one(np.sqrt(variances))
+        self._seen = None if moments.form == "diagonal" else moments
+
+        # Plain scores go out by `components` and back by `patterns`; whitened, by `whitening` and `loadings`.
+        components = patterns = axes
+        whitening, loadings = axes * self._standardising[:, None], axes * np.sqrt(variances)[:, None]
         if self.rotation:
             turn = varimax(loadings * spectrum.filled[:, None])
-            loadings, forward = turn @ loadings, turn @ (axes * standardising[:, None])
-            variances, backward = squared_lengths(loadings), loadings
-            components = forward * np.sqrt(variances)[:, None]
-            if not self.whiten:
-                forward, backward = components, loadings / nonzero_or_one(np.sqrt(variances))[:, None]
+            whitening, loadings = turn @ whitening, turn @ loadings
+            variances = squared_lengths(loadings)
+            deviations = np.sqrt(variances)[:, None]
+            components, patterns = whitening * deviations, loadings / nonzero_or_one(deviations)
+        forward, backward = (whitening, loadings) if self.whiten else (components, patterns)
+        self._projection = Projection(moments.mean, (forward / scale).T, backward * scale)
+        self.components_, self.loadings_ = components.astype(rows.dtype), loadings.astype(rows.dtype)
+        self._store_statistics(spectrum, variances, rows.dtype)
 
-        self._projection = Projection(moments.mean, (forward / spectrum.scale).T, backward * spectrum.scale)
-        self._axes, self._standardising, self._scale = axes, standardising, spectrum.scale
-        self._seen = None if moments.form == "diagonal" else moments
-        total, dtype = spectrum.total / moments.divisor(), rows.dtype
-        self.components_, self.loadings_ = components.astype(dtype), loadings.astype(dtype)
+    def _store_statistics(self, spectrum: Spectrum, variances: np.ndarray, dtype: np.dtype) -> None:
+        moments = spectrum.moments
+        total = spectrum.total / moments.divisor()
         self.explained_variance_ = variances.astype(dtype)
         self.explained_variance_ratio_ = (variances / nonzero_or_one(total)).astype(dtype)
         self.singular_values_ = np.sqrt(variances * moments.divisor()).astype(dtype)
         self.mean_, self.scale_ = moments.mean.astype(dtype), spectrum.scale.astype(dtype)
-        left_out = min(moments.count, rows.n_columns) - count
+        left_out = min(moments.count, len(moments.mean)) - len(variances)
         self.noise_variance_ = max(0.0, float(total - variances.sum())) / left_out if left_out > 0 else 0.0
-        self.n_components_, self.n_samples_, self.solver_ = count, moments.count, spectrum.solver
+        self.n_components_, self.n_samples_, self.solver_ = len(variances), moments.count, spectrum.solver
 
     def _warn_about(self, spectrum: Spectrum, rows: Rows) -> None:
         constant = np.flatnonzero(spectrum.moments.constant)
         if not spectrum.total:
             warn("Every column is constant, so every score is zero.")
         elif self.scale and len(constant):
-            warn(
-                "Constant columns cannot be scaled and add nothing: "
-                f"{listing([column_name(rows.names, i) for i in constant])}."
-            )
+            names = listing([column_name(rows.names, i) for i in constant])
+            warn(f"Constant columns cannot be scaled and add nothing: {names}.")
         if spectrum.total and self.whiten and not spectrum.filled.all():
             warn(f"The data has rank {spectrum.filled.sum()}; the whitened scores beyond that are zero.")
-
-    def _place(self, X: Array) -> Array:
-        return self._projection.scores(X)
-
-    def _restore(self, Z: Array) -> Array:
-        return self._projection.rows(Z)
 
     def hotelling_t2(self, X: Any) -> Any:
         """Each row's squared Mahalanobis distance from the mean, within the kept components."""
@@ -223,7 +219,7 @@ class PCA(Reducer):
         dtype, X = dtype_of(X), cast(X, float)
         scores, mean = self._axis_scores(X), self._projection.mean / self._scale
         if issparse(X):
-            X = X.multiply(1 / self._scale).tocsr()
+            X = scale_columns(X, 1 / self._scale)
             lengths = squared_lengths(X) - 2 * (X @ mean) + mean @ mean
             return cast(np.maximum(lengths - squared_lengths(scores), 0), dtype)
         centred = (X - like(self._projection.mean, X)) / like(self._scale, X)

@@ -4,15 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from lowdim.core.arrays import Array, nonzero_or_one
+from lowdim.core.arrays import nonzero_or_one
 from lowdim.core.checks import generator, whole_number
 from lowdim.data.rows import Rows
 from lowdim.linalg.projection import Projection
 from lowdim.linalg.spectrum import Request, principal_axes
-from lowdim.methods.base import Reducer, saved
+from lowdim.methods.base import saved
+from lowdim.methods.linear.base import LinearMethod
 
 
-class TruncatedSVD(Reducer):
+class TruncatedSVD(LinearMethod):
     """The leading right singular vectors of dense or sparse data, which is not centred.
 
     Parameters
@@ -37,13 +38,8 @@ class TruncatedSVD(Reducer):
     array([3.])
     """
 
-    _saved = Reducer._saved | saved(
-        "components_",
-        "singular_values_",
-        "explained_variance_",
-        "explained_variance_ratio_",
-        "solver_",
-        projection="_projection",
+    _saved = LinearMethod._saved | saved(
+        "components_", "singular_values_", "explained_variance_", "explained_variance_ratio_", "solver_"
     )
 
     def __init__(
@@ -74,9 +70,3 @@ class TruncatedSVD(Reducer):
         self.explained_variance_ = variances.astype(rows.dtype)
         self.explained_variance_ratio_ = (variances / total).astype(rows.dtype)
         self.n_components_, self.solver_ = len(axes), spectrum.solver
-
-    def _place(self, X: Array) -> Array:
-        return self._projection.scores(X)
-
-    def _restore(self, Z: Array) -> Array:
-        return self._projection.rows(Z)

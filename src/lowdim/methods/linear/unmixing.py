@@ -13,13 +13,14 @@ from functools import partial
 import numpy as np
 from scipy.linalg import expm
 
-from lowdim.core.arrays import Array, like, namespace, squared_lengths, to_host
+from lowdim.core.arrays import Array, device_of, like, namespace, squared_lengths, to_host
+from lowdim.core.blocks import CACHE_CELLS, LEAST_ROWS
 from lowdim.core.iterate import Step
 from lowdim.data.rows import Block, Rows
 
+Memory = deque[tuple[np.ndarray, np.ndarray]]  # past steps, each with the change in the gradient
+
 CONTRASTS = ("logcosh", "exp", "cube")
-BLOCK_CELLS = 2**20
-CACHE_CELLS = 2**16  # the sources and their contrast stay in the second-level cache
 MEMORY = 7  # L-BFGS steps remembered
 LEAST_CURVATURE = 0.01
 HALVINGS = 10
@@ -44,7 +45,7 @@ def _sums(W: np.ndarray, fun: str, with_contrast: bool, block: Block) -> tuple[A
     X, xp, count = block.X, namespace(block.X), len(W)
     turn = like(W, X)
     cross, slopes, contrasts = np.zeros((count, count)), np.zeros(count), np.zeros(count)
-    size = max(256, CACHE_CELLS // count) if isinstance(X, np.ndarray) else X.shape[0]
+    size = max(LEAST_ROWS, CACHE_CELLS // count) if device_of(X) is None else X.shape[0]
     for start in range(0, X.shape[0], size):
         part = X[start : start + size]
         Y = turn @ part.T
@@ -66,9 +67,7 @@ def _sums(W: np.ndarray, fun: str, with_contrast: bool, block: Block) -> tuple[A
 
 
 def statistics(white: Rows, W: np.ndarray, fun: str, with_contrast: bool = False) -> Statistics:
-    count, cross, slopes, contrasts = white.reduce(
-        partial(_sums, W, fun, with_contrast), size=white.block_rows(cells=BLOCK_CELLS)
-    )
+    count, cross, slopes, contrasts = white.reduce(partial(_sums, W, fun, with_contrast))
     return Statistics(cross @ W.T / count, slopes / count, contrasts / count)
 
 
@@ -82,9 +81,7 @@ def fastica(white: Rows, W: np.ndarray, fun: str) -> Iterator[Step[np.ndarray]]:
         yield Step(W, change, change)
 
 
-def _direction(
-    gradient: np.ndarray, curvature: np.ndarray, memory: deque[tuple[np.ndarray, np.ndarray]]
-) -> np.ndarray:
+def _direction(gradient: np.ndarray, curvature: np.ndarray, memory: Memory) -> np.ndarray:
     """The two-loop recursion of L-BFGS, from the Hessian that independent sources would have."""
     weights = []
     for step, change in reversed(memory):
@@ -103,7 +100,7 @@ def picard(white: Rows, W: np.ndarray, fun: str) -> Iterator[Step[np.ndarray]]:
         signed = kinds[:, None] * found.correlations
         return (signed - signed.T) / 2
 
-    memory: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=MEMORY)
+    memory: Memory = deque(maxlen=MEMORY)
     found, kinds = statistics(white, W, fun, True), np.zeros(len(W))
     rounding = 16 * np.finfo(white.dtype).eps * np.sqrt(len(W))
     switches = np.zeros(len(W), int)
