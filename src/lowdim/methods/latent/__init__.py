@@ -1,1 +1,1 @@
-"""Gaussian latent-variable models, which fit data with gaps."""
+"""Gaussian latent-variable models, which fit data with missing values."""

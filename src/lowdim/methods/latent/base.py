@@ -132,9 +132,28 @@ class LatentMethod(Reducer):
         return cast(found.log_likelihoods - jacobians, dtype_of(X))
 
     def impute(self, X: Any, return_std: bool = False) -> Any:
-        """X with each gap filled by its expected value; observed cells are untouched.
+        """Fill each missing value with its expected value, given the rest of its row.
 
-        With `return_std`, also each cell's standard deviation, which is 0 where it was observed.
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, with NaN for a missing value.
+        return_std : bool, default=False
+            Also give the uncertainty of each value.
+
+        Returns
+        -------
+        filled : ndarray of shape (n_samples, n_features)
+            X with nothing missing. Observed values are untouched.
+        std : ndarray of shape (n_samples, n_features)
+            The standard deviation of each value, 0 where it was observed. Only with `return_std`.
+
+        Examples
+        --------
+        >>> from lowdim import PPCA
+        >>> X = [[1, 2], [2, 4], [3, 6], [4, float("nan")]]
+        >>> PPCA(1).fit(X).impute(X)[-1].round(2)
+        array([4., 8.])
         """
         filled = self._mapped(X, self._filled, lambda: self.n_features_in_)
         if not return_std:
@@ -142,7 +161,29 @@ class LatentMethod(Reducer):
         return filled, self._mapped(X, self._fill_deviations, lambda: self.n_features_in_)
 
     def posterior(self, X: Any) -> tuple[Any, Any]:
-        """The mean (n_rows, k) and covariance (n_rows, k, k) of each row's latent coordinates."""
+        """Give the normal distribution of each row's latent coordinates.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, with NaN for a missing value.
+
+        Returns
+        -------
+        means : ndarray of shape (n_samples, n_components)
+            The expected coordinates, which `transform` also gives.
+        covariances : ndarray of shape (n_samples, n_components, n_components)
+            Their covariance, which grows as more of the row is missing.
+
+        Examples
+        --------
+        >>> from lowdim import PPCA
+        >>> X = [[2, 0], [-2, 0], [0, 1], [0, -1]]
+        >>> model = PPCA(1).fit(X)
+        >>> means, covariances = model.posterior([[2, 0], [float("nan"), 0]])
+        >>> covariances.ravel().round(2)
+        array([0.25, 1.  ])
+        """
         means = self._mapped(X, self._place, lambda: self._n_features_out)
         count = self._n_features_out
         flat = self._mapped(X, self._covariances, lambda: count**2)
@@ -152,15 +193,76 @@ class LatentMethod(Reducer):
         return means, _square(flat)
 
     def score_samples(self, X: Any) -> Any:
-        """The log density of each row's observed cells."""
+        """Give the log-likelihood of each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, with NaN for a missing value.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The log density of the row's observed values. It is low for an unusual row.
+
+        Examples
+        --------
+        >>> from lowdim import PPCA
+        >>> X = [[2, 0], [-2, 0], [0, 1], [0, -1]]
+        >>> model = PPCA(1).fit(X)
+        >>> model.score_samples([[0, 0], [0, 3]]).round(2)
+        array([ -1.84, -10.84])
+        """
         return self._mapped(X, self._log_likelihoods, lambda: None)
 
     def score(self, X: Any, y: Any = None) -> float:
-        """The mean log-likelihood of the rows."""
+        """Give the mean log-likelihood of the rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, with NaN for a missing value.
+        y : None, default=None
+            Ignored.
+
+        Returns
+        -------
+        float
+            The mean of `score_samples`. Higher is better.
+
+        Examples
+        --------
+        >>> from lowdim import PPCA
+        >>> X = [[2, 0], [-2, 0], [0, 1], [0, -1]]
+        >>> model = PPCA(1).fit(X)
+        >>> round(model.score(X), 2)
+        -2.84
+        """
         return float(cast(self.score_samples(X), float).mean())
 
     def sample(self, n_samples: int = 1, random_state: Any = None) -> np.ndarray:
-        """Draw rows from the model. The estimator's own `random_state` is used unless one is given."""
+        """Draw new rows from the model.
+
+        Parameters
+        ----------
+        n_samples : int, default=1
+            The number of rows.
+        random_state : int, Generator, RandomState or None, default=None
+            The seed. None uses the estimator's own `random_state`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features)
+            The rows, noise included.
+
+        Examples
+        --------
+        >>> from lowdim import PPCA
+        >>> X = [[2, 0], [-2, 0], [0, 1], [0, -1]]
+        >>> model = PPCA(1).fit(X)
+        >>> model.sample(5).shape
+        (5, 2)
+        """
         check_is_fitted(self)
         rng, model = generator(self.random_state if random_state is None else random_state), self._model
         rows = model.rows(rng.normal(size=(whole_number("n_samples", n_samples), model.W.shape[1])))
@@ -168,7 +270,21 @@ class LatentMethod(Reducer):
         return rows.astype(self.mean_.dtype)
 
     def get_covariance(self) -> np.ndarray:
-        """The model's (n_features, n_features) covariance, in the units of the data."""
+        """Give the covariance of the columns under the model.
+
+        Returns
+        -------
+        ndarray of shape (n_features, n_features)
+            The covariance, in the units of the data.
+
+        Examples
+        --------
+        >>> from lowdim import PPCA
+        >>> X = [[2, 0], [-2, 0], [0, 1], [0, -1]]
+        >>> model = PPCA(1).fit(X)
+        >>> model.get_covariance().diagonal().round(2)
+        array([2. , 0.5])
+        """
         check_is_fitted(self)
         W, scale = self._model.W, self._model.scale
         return (W @ W.T + self._model.noise * np.eye(len(W))) * np.outer(scale, scale)

@@ -35,19 +35,51 @@ class BayesianPCA(LatentMethod):
 
     Parameters
     ----------
-    n_components : int or None
-        An upper bound. None allows one fewer than the columns, but at most 50 if there are gaps.
-    scale, max_iter, tol, random_state, n_jobs
-        As in `PPCA`.
+    n_components : int or None, default=None
+        An upper bound. None allows one fewer than the columns, but at most 50 if values are missing,
+        and at most 256 with over 4,000 rows and columns.
+    scale : bool, default=False
+        Divide each column by its standard deviation. Use it if the columns have different units.
+    max_iter : int, default=1000
+        The most iterations.
+    tol : float or None, default=None
+        EM stops when the log-likelihood still to be gained, per observed value, is under `tol`. None
+        chooses from 1e-8 for a small table to 3e-4 for a large one. On large data EM works in float32,
+        unless `tol` is under 1e-4 or the noise is too faint for it.
+    random_state : int, Generator, RandomState or None, default=0
+        The seed for the starting axes of large data, and for `sample`. None gives a new one each time.
+    n_jobs : int or None, default=None
+        The number of threads. None or -1 uses every CPU, and -2 all but one.
 
     Attributes
     ----------
     n_components_ : int
         The dimension found. If it is 0, `transform` gives one column of zeros.
-    alpha_ : (n_components_,)
+    alpha_ : ndarray of shape (n_components,)
         The prior precision of each component that stayed.
-    components_, noise_variance_, ...
-        As in `PPCA`.
+    components_ : ndarray of shape (n_components, n_features)
+        Wᵀ: orthogonal rows, longest first. The covariance, after any scaling, is
+        ``components_.T @ components_ + noise_variance_ * I``.
+    noise_variance_ : float
+        The variance σ² of the noise in each column, after any scaling (divisor n).
+    explained_variance_ : ndarray of shape (n_components,)
+        The model's variance along each component, noise included.
+    explained_variance_ratio_ : ndarray of shape (n_components,)
+        Each component's share of the model's total variance.
+    mean_ : ndarray of shape (n_features,)
+        The mean of each column.
+    scale_ : ndarray of shape (n_features,)
+        What each column was divided by; ones without `scale`.
+    history_ : ndarray of shape (n_steps,)
+        The mean log-likelihood at each step of EM; empty if EM did not run.
+    n_iter_ : int
+        The steps of EM, or 1 if it did not run.
+    n_missing_ : int
+        The number of missing values seen in `fit`.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if the data had any.
 
     Examples
     --------

@@ -18,27 +18,50 @@ class PPCA(LatentMethod):
 
     Parameters
     ----------
-    n_components : int or None
-        None takes one fewer than the columns.
-    scale : bool
+    n_components : int or None, default=2
+        The number of latent dimensions. None takes one fewer than the columns, or the rows if fewer.
+    scale : bool, default=False
         Divide each column by its standard deviation. Use it if the columns have different units.
-    solver : "auto" or "em"
-        "auto" uses EM only if there are gaps. The zero-noise limit of EM is `PCA(solver="em")`.
-    max_iter, tol
-        EM stops when the log-likelihood still to be gained, per observed cell, is under `tol`.
-        None chooses from 1e-8 for a small table to 3e-4 for a large one.
-    random_state, n_jobs
+    solver : {"auto", "em"}, default="auto"
+        "auto" uses expectation-maximisation (EM) only if values are missing, and otherwise the closed form.
+    max_iter : int, default=1000
+        The most iterations.
+    tol : float or None, default=None
+        EM stops when the log-likelihood still to be gained, per observed value, is under `tol`. None
+        chooses from 1e-8 for a small table to 3e-4 for a large one. On large data EM works in float32,
+        unless `tol` is under 1e-4 or the noise is too faint for it.
+    random_state : int, Generator, RandomState or None, default=0
+        The seed for the starting axes of large data, and for `sample`. None gives a new one each time.
+    n_jobs : int or None, default=None
+        The number of threads. None or -1 uses every CPU, and -2 all but one.
 
     Attributes
     ----------
-    components_ : (n_components, n_features)
+    n_components_ : int
+        The number of latent dimensions.
+    components_ : ndarray of shape (n_components, n_features)
         Wᵀ: orthogonal rows, longest first. The covariance, after any scaling, is
         ``components_.T @ components_ + noise_variance_ * I``.
     noise_variance_ : float
-        σ², with divisor n.
-    history_ : array
-        The mean log-likelihood at each step of EM; empty for the closed form.
-    explained_variance_, explained_variance_ratio_, mean_, scale_, n_components_, n_iter_, n_missing_
+        The variance σ² of the noise in each column, after any scaling (divisor n).
+    explained_variance_ : ndarray of shape (n_components,)
+        The model's variance along each component, noise included.
+    explained_variance_ratio_ : ndarray of shape (n_components,)
+        Each component's share of the model's total variance.
+    mean_ : ndarray of shape (n_features,)
+        The mean of each column.
+    scale_ : ndarray of shape (n_features,)
+        What each column was divided by; ones without `scale`.
+    history_ : ndarray of shape (n_steps,)
+        The mean log-likelihood at each step of EM; empty if EM did not run.
+    n_iter_ : int
+        The steps of EM, or 1 if it did not run.
+    n_missing_ : int
+        The number of missing values seen in `fit`.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if the data had any.
 
     Examples
     --------

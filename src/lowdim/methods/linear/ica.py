@@ -26,32 +26,52 @@ SAMPLE_STEPS, SAMPLE_TOL = 50, 1e-3
 
 
 class ICA(LinearMethod):
-    """Independent component analysis, for sub- and super-Gaussian sources.
+    """Independent component analysis: unmix signals into independent, non-Gaussian sources.
 
     Sources have unit variance (divisor n), and come in order of the variance that they explain.
 
     Parameters
     ----------
-    n_components : int or None
-        None, or more than the rank of the data, takes the rank.
-    algorithm : "fastica" or "picard"
+    n_components : int or None, default=None
+        The number of sources. None, or more than the rank of the data, takes the rank.
+    algorithm : {"fastica", "picard"}, default="fastica"
         Picard is surer to converge on real data, where sources are only roughly independent.
-    fun : "logcosh", "exp" or "cube"
-    max_iter, tol, random_state, n_jobs
+    fun : {"logcosh", "exp", "cube"}, default="logcosh"
+        The measure of departure from a Gaussian. "exp" is least swayed by outliers, and "cube" most.
+    max_iter : int, default=500
+        The most iterations on the whole data.
+    tol : float, default=1e-7
+        FastICA stops when 1 − cos of every source's turn is under this, and Picard when its gradient is.
+        On large data FastICA works in float32, unless `tol` is under 5e-9.
+    random_state : int, Generator, RandomState or None, default=0
+        The seed for the starting rotation. None gives a new one each time.
+    n_jobs : int or None, default=None
+        The number of threads. None or -1 uses every CPU, and -2 all but one.
 
     Attributes
     ----------
-    components_ : (n_components, n_features)
+    components_ : ndarray of shape (n_components, n_features)
         The unmixing matrix: sources are ``(X - mean_) @ components_.T``.
-    mixing_ : (n_features, n_components)
-    mean_, n_components_, n_iter_
+    mixing_ : ndarray of shape (n_features, n_components)
+        What each source adds to each column.
+    mean_ : ndarray of shape (n_features,)
+        The mean of each column.
+    n_components_ : int
+        The number of sources found.
+    n_iter_ : int
+        The iterations taken on the whole data.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if the data had any.
 
     Examples
     --------
     >>> import numpy as np
     >>> from lowdim import ICA
     >>> S = np.random.default_rng(0).uniform(-1, 1, (5000, 2))
-    >>> found = ICA().fit_transform(S @ [[2, 1], [1, 1]])
+    >>> X = S @ [[2, 1], [1, 1]]
+    >>> found = ICA().fit_transform(X)
     >>> bool(abs(np.corrcoef(found[:, 0], S[:, 0])[0, 1]) > 0.99)
     True
     """
@@ -137,7 +157,30 @@ class ICA(LinearMethod):
         return run.state
 
     def remove_sources(self, X: Any, sources: Any) -> Any:
-        """X less what the sources at these positions add to it, such as an artefact."""
+        """Take some sources, such as an artefact, out of the signals.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The mixed signals.
+        sources : int or list of int
+            The positions of the sources to remove, counting from 0.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features)
+            X less what those sources add to it.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from lowdim import ICA
+        >>> S = np.random.default_rng(0).uniform(-1, 1, (5000, 2))
+        >>> X = S @ [[2, 1], [1, 1]]
+        >>> ica = ICA().fit(X)
+        >>> ica.transform(ica.remove_sources(X, [0])).std(axis=0).round(3)
+        array([0., 1.])
+        """
         check_is_fitted(self)
         chosen = np.unique(sources)
         last = self.n_components_ - 1

@@ -38,32 +38,50 @@ class _Solution:
 
 
 class LDA(ClassifierMixin, LinearMethod):
-    """Linear discriminant analysis.
+    """Linear discriminant analysis: the directions that best separate classes, and a classifier.
 
     Parameters
     ----------
-    n_components : int or None
-        At most one fewer than the classes. Prediction always uses them all.
-    shrinkage : None, float or "auto"
+    n_components : int or None, default=None
+        At most one fewer than the classes, which is what None takes. Prediction always uses them all.
+    shrinkage : float, "auto" or None, default=None
         A share from 0 to 1 pulls the covariance towards a multiple of the identity; "auto" pulls the
         correlations towards zero by Ledoit and Wolf's estimate. None means "auto" where there are too
-        few rows to estimate the covariance, and no shrinkage otherwise.
-    priors : (n_classes,) or None
-        In the order of `classes_`. By default, the classes' shares of the rows.
-    n_jobs
+        few rows to estimate the covariance or too many columns to form it, and no shrinkage otherwise.
+    priors : array-like of shape (n_classes,), default=None
+        The probability of each class, in the order of `classes_`. None takes their shares of the rows.
+    n_jobs : int or None, default=None
+        The number of threads. None or -1 uses every CPU, and -2 all but one.
 
     Attributes
     ----------
-    scalings_ : (n_features, n_components)
-        Scores have pooled variance 1 within classes (divisor n − classes).
-    explained_variance_ratio_ : (n_components,)
-    classes_, priors_, means_, xbar_, shrinkage_, n_components_
+    scalings_ : ndarray of shape (n_features, n_components)
+        The discriminants. Scores have pooled variance 1 within classes (divisor n − classes).
+    explained_variance_ratio_ : ndarray of shape (n_components,)
+        Each discriminant's share of the separation between classes.
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    priors_ : ndarray of shape (n_classes,)
+        The probability of each class.
+    means_ : ndarray of shape (n_classes, n_features)
+        The mean of each class.
+    xbar_ : ndarray of shape (n_features,)
+        The mean of the class means, weighted by the priors. It scores zero.
+    shrinkage_ : float
+        The shrinkage used.
+    n_components_ : int
+        The number of discriminants kept.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if the data had any.
 
     Examples
     --------
     >>> from lowdim import LDA
-    >>> LDA().fit([[0], [1], [5], [6]], [0, 0, 1, 1]).predict([[2], [4]])
-    array([0, 1])
+    >>> lda = LDA().fit([[0], [1], [5], [6]], [0, 0, 1, 1])
+    >>> lda.transform([[2], [4]]).round(2).ravel()
+    array([-1.41,  1.41])
     """
 
     _traits = Traits(
@@ -100,13 +118,58 @@ class LDA(ClassifierMixin, LinearMethod):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Find the discriminants. For a file, `y` may be the name of its label column."""
+        """Find the discriminants.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows: an array, data frame, sparse matrix, tensor, path or Dask collection.
+        y : array-like of shape (n_samples,) or str, default=None
+            The class of each row, which must be given. For a file, it may be the name of the label column.
+        sample_weight : array-like of shape (n_samples,), default=None
+            A weight of 2 counts a row twice. Weights that average under 1 are taken as relative.
+
+        Returns
+        -------
+        LDA
+            This estimator, fitted.
+
+        Examples
+        --------
+        >>> from lowdim import LDA
+        >>> lda = LDA().fit([[0], [1], [5], [6]], [0, 0, 1, 1])
+        >>> lda.means_.ravel()
+        array([0.5, 5.5])
+        """
         with self._fitting(X, _required(X, y), sample_weight) as rows:
             self._fit(rows)
         return self
 
     def partial_fit(self, X: Any, y: Any = None, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Add rows. New classes may turn up at any time; `classes`, if given, lists those allowed."""
+        """Add a batch of rows. New classes may turn up in any batch.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The new rows.
+        y : array-like of shape (n_samples,) or str, default=None
+            The class of each row, which must be given. For a file, it may be the name of the label column.
+        classes : array-like of shape (n_classes,), default=None
+            The labels allowed. None allows any.
+        sample_weight : array-like of shape (n_samples,), default=None
+            A weight of 2 counts a row twice. Weights that average under 1 are taken as relative.
+
+        Returns
+        -------
+        LDA
+            This estimator. It is fitted once it has seen enough classes.
+
+        Examples
+        --------
+        >>> from lowdim import LDA
+        >>> LDA().partial_fit([[0], [1]], [0, 0]).partial_fit([[5], [6]], [1, 1]).classes_
+        array([0, 1])
+        """
         resume = hasattr(self, "_seen")
         if resume and self._seen.form != "matrix":
             raise ValueError(
@@ -221,15 +284,69 @@ class LDA(ClassifierMixin, LinearMethod):
         return xp.clip(xp.exp(self._log_posterior(X)), least, None)
 
     def predict_log_proba(self, X: Any) -> Any:
-        """The log posterior of each class, in the order of `classes_`."""
+        """Give the log of each class's posterior probability.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows to classify.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The log probabilities, in the order of `classes_`.
+
+        Examples
+        --------
+        >>> from lowdim import LDA
+        >>> lda = LDA().fit([[0], [1], [5], [6]], [0, 0, 1, 1])
+        >>> lda.predict_log_proba([[3]]).round(2)
+        array([[-0.69, -0.69]])
+        """
         return self._mapped(X, self._log_posterior, lambda: len(self.classes_))
 
     def predict_proba(self, X: Any) -> Any:
-        """The posterior probability of each class, in the order of `classes_`."""
+        """Give each class's posterior probability.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows to classify.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The probabilities, in the order of `classes_`.
+
+        Examples
+        --------
+        >>> from lowdim import LDA
+        >>> lda = LDA().fit([[0], [1], [5], [6]], [0, 0, 1, 1])
+        >>> lda.predict_proba([[3]]).round(2)
+        array([[0.5, 0.5]])
+        """
         return self._mapped(X, self._posterior, lambda: len(self.classes_))
 
     def predict(self, X: Any) -> Any:
-        """The most probable class of each row."""
+        """Give the most probable class of each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows to classify.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Labels from `classes_`.
+
+        Examples
+        --------
+        >>> from lowdim import LDA
+        >>> lda = LDA().fit([[0], [1], [5], [6]], [0, 0, 1, 1])
+        >>> lda.predict([[2], [4]])
+        array([0, 1])
+        """
         check_is_fitted(self)
         best = self.predict_log_proba(X).argmax(1)
         if is_dask(best):

@@ -25,32 +25,60 @@ from lowdim.methods.traits import Traits
 
 
 class PCA(LinearMethod):
-    """Principal component analysis.
+    """Principal component analysis: the orthogonal directions of greatest variance.
+
+    Components past the rank of the data have no variance. They complete the others to an orthonormal
+    set by a fixed rule, and the fitted rows score zero on them.
 
     Parameters
     ----------
-    n_components : int, float, "auto" or None
-        A count; a share of the variance between 0 and 1; "auto" for Minka's evidence; None for all.
-    whiten : bool
-        Give the scores unit variance. Components beyond the rank of the data score zero.
-    scale : bool
-        Divide each column by its standard deviation (divisor n − 1).
-    rotation : None or "varimax"
-        Rotate the loadings towards simple structure. The scores stay uncorrelated.
-    solver : "auto", "covariance", "qr", "gram", "krylov" or "em"
-    tol : float
+    n_components : int, float, "auto" or None, default=None
+        A count, or the share of the variance to keep, between 0 and 1. "auto" (or "mle") chooses by
+        Minka's evidence, and None keeps all.
+    whiten : bool, default=False
+        Give the scores unit variance. Components past the rank of the data then score zero for any row.
+    scale : bool, default=False
+        Divide each column by its standard deviation (divisor n − 1). Use it if the units differ.
+    rotation : {None, "varimax"}, default=None
+        Rotate the components so that each loads on few columns. The scores stay uncorrelated.
+    solver : {"auto", "covariance", "qr", "gram", "krylov", "em"}, default="auto"
+        "auto" takes the cheapest for the shape of the data. "covariance" suits many rows, "gram" many
+        columns, and "qr" very small variances. "krylov" and "em" iterate, and suit data large both ways.
+    tol : float, default=1e-4
         The relative accuracy of the variances under "krylov" and "em".
-    random_state, n_jobs
+    random_state : int, Generator, RandomState or None, default=0
+        The seed for the start of "krylov" and "em". None gives a new one each time.
+    n_jobs : int or None, default=None
+        The number of threads. None or -1 uses every CPU, and -2 all but one.
 
     Attributes
     ----------
-    components_, loadings_ : (n_components, n_features)
-        Unit axes, and the axes times the standard deviations of their scores.
-    explained_variance_, explained_variance_ratio_, singular_values_ : (n_components,)
-    mean_, scale_ : (n_features,)
+    components_ : ndarray of shape (n_components, n_features)
+        The axes, by falling variance. Without a rotation they are orthonormal.
+    loadings_ : ndarray of shape (n_components, n_features)
+        The covariance of each standardised score with each column. Under `scale`, their correlation.
+    explained_variance_ : ndarray of shape (n_components,)
+        The variance along each component (divisor n − 1).
+    explained_variance_ratio_ : ndarray of shape (n_components,)
+        Each component's share of the total variance.
+    singular_values_ : ndarray of shape (n_components,)
+        The root of each component's sum of squared scores, before any whitening.
+    mean_ : ndarray of shape (n_features,)
+        The mean of each column.
+    scale_ : ndarray of shape (n_features,)
+        What each column was divided by; ones without `scale`.
     noise_variance_ : float
         The mean of the variances left out.
-    n_components_, n_samples_, solver_
+    n_components_ : int
+        The number of components kept.
+    n_samples_ : int
+        The number of rows seen.
+    solver_ : str
+        The solver that ran.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if the data had any.
 
     Examples
     --------
@@ -101,13 +129,55 @@ class PCA(LinearMethod):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Find the components. A weight of 2 counts a row twice."""
+        """Find the components.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows: an array, data frame, sparse matrix, tensor, path or Dask collection.
+        y : None, default=None
+            Ignored.
+        sample_weight : array-like of shape (n_samples,), default=None
+            A weight of 2 counts a row twice. Weights that average under 1 are taken as relative.
+
+        Returns
+        -------
+        PCA
+            This estimator, fitted.
+
+        Examples
+        --------
+        >>> from lowdim import PCA
+        >>> PCA(1).fit([[0, 0], [4, 4]], sample_weight=[3, 1]).mean_
+        array([1., 1.])
+        """
         with self._fitting(X, weight=sample_weight) as rows:
             self._fit(rows)
         return self
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Add rows. The result is that of one `fit` on all the rows so far."""
+        """Add a batch of rows. The result is that of one `fit` on all the rows so far.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The new rows.
+        y : None, default=None
+            Ignored.
+        sample_weight : array-like of shape (n_samples,), default=None
+            A weight of 2 counts a row twice. Weights that average under 1 are taken as relative.
+
+        Returns
+        -------
+        PCA
+            This estimator, fitted.
+
+        Examples
+        --------
+        >>> from lowdim import PCA
+        >>> PCA(1).partial_fit([[0, 0], [1, 1]]).partial_fit([[2, 2]]).n_samples_
+        3
+        """
         resume = hasattr(self, "_seen")
         if resume and self._seen is None:
             raise ValueError(
@@ -202,11 +272,47 @@ class PCA(LinearMethod):
             warn(f"The data has rank {spectrum.filled.sum()}; the whitened scores beyond that are zero.")
 
     def hotelling_t2(self, X: Any) -> Any:
-        """Each row's squared Mahalanobis distance from the mean, within the kept components."""
+        """Measure how far each row lies from the mean, within the kept components.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows to measure.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Hotelling's T²: the squared Mahalanobis distance of the scores.
+
+        Examples
+        --------
+        >>> from lowdim import PCA
+        >>> pca = PCA(1).fit([[-1, 0], [0, 0], [1, 0]])
+        >>> pca.hotelling_t2([[2, 3]]).round(6)
+        array([4.])
+        """
         return self._mapped(X, self._t2, lambda: None)
 
     def squared_residual(self, X: Any) -> Any:
-        """Each row's squared distance from the kept components (Q, or SPE), after any scaling."""
+        """Measure how far each row lies from the span of the kept components.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows to measure.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The squared reconstruction error, after any scaling. It is also called Q or SPE.
+
+        Examples
+        --------
+        >>> from lowdim import PCA
+        >>> pca = PCA(1).fit([[-1, 0], [0, 0], [1, 0]])
+        >>> pca.squared_residual([[2, 3]]).round(6)
+        array([9.])
+        """
         return self._mapped(X, self._q, lambda: None)
 
     def _axis_scores(self, X: Array) -> Array:

@@ -16,20 +16,40 @@ from lowdim.methods.linear.base import LinearMethod
 class TruncatedSVD(LinearMethod):
     """The leading right singular vectors of dense or sparse data, which is not centred.
 
+    Components past the rank of the data complete the others to an orthonormal set, as in `PCA`.
+
     Parameters
     ----------
-    n_components : int or None
-    solver, tol
-        As in `PCA`.
-    random_state, n_jobs
+    n_components : int or None, default=2
+        The number of singular vectors. None keeps all.
+    solver : {"auto", "covariance", "qr", "gram", "krylov", "em"}, default="auto"
+        "auto" takes the cheapest for the shape of the data. "covariance" suits many rows, "gram" many
+        columns, and "qr" very small variances. "krylov" and "em" iterate, and suit data large both ways.
+    tol : float, default=1e-4
+        The relative accuracy of the variances under "krylov" and "em".
+    random_state : int, Generator, RandomState or None, default=0
+        The seed for the start of "krylov" and "em". None gives a new one each time.
+    n_jobs : int or None, default=None
+        The number of threads. None or -1 uses every CPU, and -2 all but one.
 
     Attributes
     ----------
-    components_ : (n_components, n_features)
-    singular_values_ : (n_components,)
-    explained_variance_, explained_variance_ratio_ : (n_components,)
-        The variance of each score (divisor n), and its share of the data's.
-    n_components_, solver_
+    components_ : ndarray of shape (n_components, n_features)
+        The right singular vectors.
+    singular_values_ : ndarray of shape (n_components,)
+        The singular values, largest first.
+    explained_variance_ : ndarray of shape (n_components,)
+        The variance of each score (divisor n).
+    explained_variance_ratio_ : ndarray of shape (n_components,)
+        Each score's share of the variance of the data.
+    n_components_ : int
+        The number of components kept.
+    solver_ : str
+        The solver that ran.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if the data had any.
 
     Examples
     --------
