@@ -51,9 +51,6 @@ class Spectrum:
     moments: Moments
     solver: str
 
-    def scaled(self, factor: float) -> "Spectrum":
-        return replace(self, squares=self.squares * factor**2, total=self.total * factor**2)
-
     def first(self, count: int) -> "Spectrum":
         axes = self.axes[:count].copy()  # frees the rest
         return replace(self, squares=self.squares[:count], axes=axes, filled=self.filled[:count])
@@ -93,8 +90,9 @@ def _cheapest(rows: Rows, request: Request) -> str:
     if request.wanted is None or 4 * count > min(n, d):
         return "qr" if exact == "covariance" and n < d else exact
     cells = min(n * d, n * rows.cells_per_row * SPARSE_COST)
-    cost = cells * side + EIGEN_COST * float(side) ** 3
-    return exact if cost < max(CHEAP, KRYLOV_COST * cells * (count + OVERSAMPLING)) else "krylov"
+    exact_cost = cells * side + EIGEN_COST * float(side) ** 3
+    krylov_cost = KRYLOV_COST * cells * (count + OVERSAMPLING)
+    return exact if exact_cost < max(CHEAP, krylov_cost) else "krylov"
 
 
 @dataclass(frozen=True)

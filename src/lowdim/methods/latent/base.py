@@ -1,7 +1,7 @@
 """What PPCA and Bayesian PCA offer once the latent model is fitted."""
 
 from dataclasses import replace
-from math import isqrt
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -78,7 +78,8 @@ class LatentMethod(Reducer):
         rng = generator(self.random_state)
         if not observed.missing:
             found = principal_axes(rows, Request(count, scale=self.scale, tol=1e-8), rng)
-            return found if self.scale else found.scaled(1 / model.scale[0])
+            factor = 1 if self.scale else model.scale[0] ** -2
+            return replace(found, squares=found.squares * factor, total=found.total * factor)
         dtype = approximate_type(observed.counts.sum(), START_TOL)
 
         def ready(X: Array) -> Array:
@@ -187,10 +188,11 @@ class LatentMethod(Reducer):
         means = self._mapped(X, self._place, lambda: self._n_features_out)
         count = self._n_features_out
         flat = self._mapped(X, self._covariances, lambda: count**2)
+        square = methodcaller("reshape", (-1, count, count))
         if hasattr(flat, "map_blocks"):  # Dask cannot reshape chunks of unknown length
             chunks = (flat.chunks[0], count, count)
-            return means, flat.map_blocks(_square, new_axis=2, chunks=chunks, dtype=flat.dtype)
-        return means, _square(flat)
+            return means, flat.map_blocks(square, new_axis=2, chunks=chunks, dtype=flat.dtype)
+        return means, square(flat)
 
     def score_samples(self, X: Any) -> Any:
         """Give the log-likelihood of each row.
@@ -307,8 +309,3 @@ def em_start(spectrum: Spectrum, blank: LatentModel, count: int, observed_share:
     # EM can never revive a column of zeros.
     lengths = np.sqrt(np.maximum(squared_lengths(model.W.T) / observed_share**2, 0.1 * noise))
     return replace(blank, W=spectrum.axes[:count].T * lengths, noise=noise)
-
-
-def _square(flat: Array) -> Array:
-    side = isqrt(flat.shape[1])
-    return flat.reshape((flat.shape[0], side, side))

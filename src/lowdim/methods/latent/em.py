@@ -64,13 +64,8 @@ def _maximise(model: LatentModel, sums: Expectations, cells: float, prior: int) 
     W = fitted[:-1].T
     mean = model.mean + (fitted[-1] + W @ centre) * model.scale
     W = W @ np.linalg.cholesky((overall[:-1, :-1] - n * np.outer(centre, centre)) / (n + prior))
-    return LatentModel(mean, model.scale, ordered(W), max(float(noise), LEAST_NOISE))
-
-
-def ordered(W: np.ndarray) -> np.ndarray:
-    """The same model with orthogonal columns, longest first."""
-    axes, lengths, _ = np.linalg.svd(W, full_matrices=False)
-    return axes * lengths * signs(axes) if W.size else W
+    axes, lengths, _ = np.linalg.svd(W, full_matrices=False)  # the same model, with orthogonal columns
+    return LatentModel(mean, model.scale, axes * lengths * signs(axes), max(float(noise), LEAST_NOISE))
 
 
 def _expectations(rows: Rows, model: LatentModel, cells: float, tol: float) -> Expectations:

@@ -50,7 +50,7 @@ class Within:
         weights = self.diagonal / self.scale
         return self.moments.within / self.moments.divisor * np.outer(weights, weights)
 
-    def _residuals(self, block: Block) -> tuple[Array, np.ndarray, np.ndarray]:
+    def _labelled(self, block: Block) -> tuple[Array, np.ndarray, np.ndarray]:
         """The block in float64, each row's class, and its weight."""
         codes = np.searchsorted(self.moments.classes, block.y).clip(max=len(self.moments.classes) - 1)
         return cast(block.X, float), codes, np.ones(len(codes)) if block.weight is None else block.weight
@@ -62,7 +62,7 @@ class Within:
         offsets = means @ V
 
         def part(block: Block) -> np.ndarray:
-            X, codes, weight = self._residuals(block)
+            X, codes, weight = self._labelled(block)
             scores = (to_host(X @ like(V, X)) - offsets[codes]) * weight[:, None]
             members = eye_array(len(means), format="csr")[codes].T
             return to_host(X.T @ like(scores, X)) - means.T @ (members @ scores)
@@ -75,7 +75,7 @@ class Within:
         means = self.moments.means * weights
 
         def part(block: Block) -> float:
-            X, codes, weight = self._residuals(block)
+            X, codes, weight = self._labelled(block)
             X = scale_columns(X, weights)
             if issparse(X):
                 along = (X @ means.T)[np.arange(len(codes)), codes]

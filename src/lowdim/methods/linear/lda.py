@@ -7,14 +7,22 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from lowdim.core.arrays import Array, cast, is_tensor, like, namespace, nonzero_or_one, to_host
+from lowdim.core.arrays import (
+    Array,
+    cast,
+    is_tensor,
+    like,
+    namespace,
+    nonzero_or_one,
+    squared_lengths,
+    to_host,
+)
 from lowdim.core.caveats import warn
 from lowdim.core.checks import component_count, enough_rows, number
 from lowdim.core.precision import DOUBLE, dtype_of, exact_type
 from lowdim.data.rows import Rows
 from lowdim.data.sources import is_dask
 from lowdim.linalg.class_moments import ClassMoments, class_moments_of
-from lowdim.linalg.eigen import TINY
 from lowdim.linalg.projection import Projection
 from lowdim.methods.base import saved
 from lowdim.methods.linear.base import LinearMethod
@@ -271,8 +279,8 @@ class LDA(ClassifierMixin, LinearMethod):
     def _log_posterior(self, X: Array) -> Array:
         scores = cast(self._all.scores(X), float)
         xp = namespace(scores)
-        offsets = np.log(np.maximum(self.priors_, TINY)) - (self._centres**2).sum(axis=1) / 2
-        offsets[self.priors_ == 0] = -np.inf
+        with np.errstate(divide="ignore"):  # a prior may be 0
+            offsets = np.log(self.priors_) - squared_lengths(self._centres) / 2
         joint = scores @ like(self._centres.T, scores) + like(offsets, scores)
         joint = joint - xp.max(joint, axis=1, keepdims=True)
         logs = cast(joint - xp.log(xp.sum(xp.exp(joint), axis=1, keepdims=True)), dtype_of(X))
