@@ -287,9 +287,8 @@ class LDA(ClassifierMixin, LinearMethod):
         return xp.where(xp.exp(logs) == 1, 0, logs)  # as the probability rounds
 
     def _posterior(self, X: Array) -> Array:
-        xp = namespace(X)
         least = float(np.finfo(dtype_of(X)).tiny)  # so that its log stays finite
-        return xp.clip(xp.exp(self._log_posterior(X)), least, None)
+        return namespace(X).exp(self._log_posterior(X)).clip(min=least)
 
     def predict_log_proba(self, X: Any) -> Any:
         """Give the log of each class's posterior probability.
