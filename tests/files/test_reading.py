@@ -12,7 +12,7 @@ from samples import reference
 from scipy import sparse
 
 from lowdim import read_table
-from lowdim.files.tables import typed, workbook
+from lowdim.files.tables import body, typed, workbook
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -185,7 +185,7 @@ def test_any_bytes_give_a_table_or_a_clear_error(tmp_path_factory, content, kind
 
 
 def test_a_long_file_streams_through_both_parsers(read, monkeypatch):
-    monkeypatch.setattr(typed, "BATCH_CELLS", 60)
+    monkeypatch.setattr(body, "BATCH_CELLS", 60)
     monkeypatch.setattr(typed, "HELD_CELLS", 100)
     lines = ["title", "", "name,x,y", *(f'"n\n{i}",{i}.5,{-i}' for i in range(500))]
     lines[10:10], lines[300:300], lines[400:400] = [""], [""], ["   "]
@@ -252,7 +252,7 @@ def test_cells_such_as_1_234_are_never_silently_thousands(read, tmp_path):
 )
 @pytest.mark.parametrize("held", [100, 10**6])
 def test_margins_are_left_out_aloud_at_any_size(read, monkeypatch, margin, held):
-    monkeypatch.setattr(typed, "BATCH_CELLS", 60)
+    monkeypatch.setattr(body, "BATCH_CELLS", 60)
     monkeypatch.setattr(typed, "HELD_CELLS", held)
     with pytest.warns(UserWarning, match="Left out"):
         frame = read(CLEAN + "x,0,0\n" * 200 + margin)
@@ -269,7 +269,7 @@ def test_a_column_is_judged_on_all_its_length(read, monkeypatch):
     monkeypatch.setattr(typed, "JUDGED_CELLS", 10)
     with pytest.raises(ValueError, match='row 2, column "b": "pending"'):
         read("a,b\n" + "1,pending\n" * 300 + "1,2\n" * 900)
-    monkeypatch.setattr(typed, "BATCH_CELLS", 60)
+    monkeypatch.setattr(body, "BATCH_CELLS", 60)
     monkeypatch.setattr(typed, "HELD_CELLS", 100)
     assert read("a,b\n" + "1,\n" * 900 + "1,late\n")["b"].iloc[-1] == "late"
 

@@ -18,10 +18,8 @@ from PIL import Image, ImageOps
 from lowdim.files.atomic import replacing
 
 MAX_PIXELS = 80_000_000
-SAVING: dict[str | None, dict[str, int]] = {
-    "JPEG": {"quality": 95},
-    "WEBP": {"lossless": True, "exact": True},
-}
+SAVING: dict[Any, Any] = {"JPEG": {"quality": 95}, "WEBP": {"lossless": True, "exact": True}}
+WITH_ALPHA = (2, 4)  # numbers of channels
 AS_THEY_ARE = ("L", "LA", "RGB", "RGBA", "I;16", "I;16B", "I;16L", "I", "F")
 
 
@@ -48,9 +46,8 @@ def read_picture(path: Path) -> Picture:
                 raise ValueError(too_large)
             if getattr(image, "n_frames", 1) > 1 and image.format != "MPO":
                 raise ValueError(f"{path} holds several frames. Save the one to restore by itself.")
-            return Picture(
-                _pixels(image, path), None if image.mode == "CMYK" else image.info.get("icc_profile")
-            )
+            pixels = _pixels(image, path)
+            return Picture(pixels, None if image.mode == "CMYK" else image.info.get("icc_profile"))
     except Image.DecompressionBombError as error:
         raise ValueError(too_large) from error
     except (OSError, SyntaxError, png.Error, tifffile.TiffFileError) as error:
@@ -72,18 +69,18 @@ def _deep_tiff(path: Path, too_large: str) -> np.ndarray | None:
 
 
 def _pixels(image: Image.Image, path: Path) -> np.ndarray:
-    several, tiles = len(image.getbands()) > 1, getattr(image, "tile", ())
-    if several and any(tile.codec_name.startswith("ppm") and tile.args[-1] > 255 for tile in tiles):
+    multichannel, tiles = len(image.getbands()) > 1, getattr(image, "tile", ())
+    if multichannel and any(tile.codec_name.startswith("ppm") and tile.args[-1] > 255 for tile in tiles):
         raise ValueError(f"{path} has 16 bits in colour, which is read only from PNG and TIFF. Convert it.")
-    deep = any(";16" in str(tile.args) for tile in tiles) and (several or "transparency" in image.info)
-    if deep and image.format == "PNG":
+    deep_png = image.format == "PNG" and any(";16" in str(tile.args) for tile in tiles)
+    if deep_png and (multichannel or "transparency" in image.info):
         width, height, rows, about = png.Reader(bytes=path.read_bytes()).asDirect()
         return np.vstack(list(rows)).astype(np.uint16).reshape(height, width, about["planes"])
     image = ImageOps.exif_transpose(image) or image
-    if image.mode not in AS_THEY_ARE or ("transparency" in image.info and image.mode in ("L", "RGB")):
-        image = image.convert(
-            ("L" if image.mode in ("1", "L") else "RGB") + "A" * image.has_transparency_data
-        )
+    has_transparent_colour = "transparency" in image.info and image.mode in ("L", "RGB")
+    if has_transparent_colour or image.mode not in AS_THEY_ARE:
+        mode = "L" if image.mode in ("1", "L") else "RGB"
+        image = image.convert(mode + "A" if image.has_transparency_data else mode)
     pixels = np.asarray(image)
     return pixels.astype(pixels.dtype.newbyteorder("="))
 
@@ -91,9 +88,9 @@ def _pixels(image: Image.Image, path: Path) -> np.ndarray:
 def read_mask(path: Path) -> np.ndarray:
     """True where the picture is light and not transparent."""
     pixels = np.atleast_3d(read_picture(path).pixels).astype(np.float32)
-    light = pixels[..., : 3 if pixels.shape[2] >= 3 else 1].max(axis=2) * (
-        pixels[..., -1] if pixels.shape[2] in (2, 4) else 1
-    )
+    channels = pixels.shape[2]
+    brightness = pixels[..., :3].max(axis=2) if channels >= 3 else pixels[..., 0]
+    light = brightness * pixels[..., -1] if channels in WITH_ALPHA else brightness
     return light > light.max() / 2
 
 
@@ -103,8 +100,9 @@ def encoded(picture: Picture, path: Path) -> bytes:
     channels = np.atleast_3d(pixels).shape[2]
     if kind not in Image.SAVE:
         raise ValueError(f"{path}: pictures are written as .png, .tif, .jpg, .bmp or .webp.")
-    formats = {"uint8": ("PNG", "TIFF", "WEBP") if channels in (2, 4) else (kind,), "uint16": ("PNG", "TIFF")}
-    if kind not in formats.get(pixels.dtype.name, ("TIFF",)):
+    holds_depth = pixels.dtype == np.uint8 or kind == "TIFF" or (pixels.dtype == np.uint16 and kind == "PNG")
+    holds_alpha = channels not in WITH_ALPHA or kind in ("PNG", "TIFF", "WEBP")
+    if not (holds_depth and holds_alpha):
         raise ValueError(
             f"{path} cannot hold this picture's bit depth or transparency. Write a .tif, "
             "or a .png up to 16 bits."
@@ -115,10 +113,9 @@ def encoded(picture: Picture, path: Path) -> bytes:
         writer = png.Writer(*pixels.shape[1::-1], greyscale=channels < 3, alpha=channels != 3, bitdepth=16)
         writer.write(file, pixels.reshape(len(pixels), -1))
     else:
-        extra = ["unassalpha"] * (channels in (2, 4))
-        tifffile.imwrite(
-            file, pixels, photometric="rgb" if channels >= 3 else "minisblack", extrasamples=extra
-        )
+        colours = "rgb" if channels >= 3 else "minisblack"
+        alpha = ["unassalpha"] if channels in WITH_ALPHA else []
+        tifffile.imwrite(file, pixels, photometric=colours, extrasamples=alpha)
     return file.getvalue()
 
 

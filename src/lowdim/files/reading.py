@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 from scipy.sparse import issparse
 
-from lowdim.core.arrays import stack
+from lowdim.core.arrays import Array, cast, stack
 from lowdim.core.caveats import warn
 from lowdim.files.standard_input import located
 from lowdim.files.tables.formats import open_table
@@ -28,44 +28,67 @@ def read_table(
 ) -> pd.DataFrame:
     """Read CSV, TSV, aligned text (gzipped too), XLSX, Parquet, .npy, sparse .npz or Matrix Market.
 
-    Numeric columns come back as floats with NaN for gaps, and the others as typed. Whatever was
-    skipped or guessed is reported as a warning; an ambiguous file raises a ValueError that names
-    the option which settles it. "-" is standard input.
+    Whatever was skipped or guessed is reported as a warning. An ambiguous file raises a ValueError
+    that names the option which settles it.
 
     Parameters
     ----------
-    sep, decimal, encoding : str or None
-        Found from the file by default.
-    header : int or None
-        The row of column names, counting from 1, or 0 if there is none.
-    sheet : str, int or None
-        A sheet's name, or its number counting from 1.
-    na : value or list of values
+    path : str or path-like
+        The file, a folder of Parquet files, or "-" for standard input.
+    sep : str or None, default=None
+        The separator between columns: one character, "tab" or "space". None finds it from the file.
+    decimal : {".", ","} or None, default=None
+        The decimal mark. None finds it for each column.
+    encoding : str or None, default=None
+        The encoding of a text file, such as "cp1252". None finds it from the file.
+    header : int or None, default=None
+        The row of column names, counting from 1, or 0 if there is none. None finds it from the file.
+    sheet : str, int or None, default=None
+        A sheet's name, or its number counting from 1. None takes the one sheet that holds numbers.
+    na : value or list of values, default=()
         Further marks for a missing number, such as -999.
-    text : name or list of names
-        Columns to keep as typed, even if they hold numbers.
+    text : str or list of str, default=()
+        Columns to keep as text, even if they hold numbers.
+
+    Returns
+    -------
+    pandas.DataFrame of shape (n_rows, n_columns)
+        Numeric columns are floats, with NaN for missing values. The others are as the file has them.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile, lowdim
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "sizes.csv")
+    ...     _ = path.write_text("name;size\\nash;1,5\\nelm;2,25\\noak;?\\n")
+    ...     lowdim.read_table(path)["size"].tolist()
+    [1.5, 2.25, nan]
     """
-    marks, text = (tuple(map(str, v if isinstance(v, list | tuple | set) else [v])) for v in (na, text))
-    options = ReadOptions(sep, decimal, encoding, header, None if sheet is None else str(sheet), marks, text)
+    sheet = None if sheet is None else str(sheet)
+    options = ReadOptions(sep, decimal, encoding, header, sheet, _strings(na), _strings(text))
     with located(path) as (file, source):
         table = open_table(file, options, source)
-        others = sorted(set(range(len(table.names))) - set(table.numeric))
-        parts = [
-            (table.numbers(p, table.numeric), [table.column(p, i) for i in others]) for p in table.pieces()
-        ]
+        blocks = []
+        others: dict[int, list] = {i: [] for i in set(range(len(table.names))) - set(table.numeric)}
+        for piece in table.pieces():
+            blocks.append(table.numbers(piece, table.numeric))
+            for index, chunks in others.items():
+                chunks.append(table.column(piece, index))
     for note in table.notes:
         warn(f"{source}: {note}")
-    numbers, names = stack([part[0] for part in parts]), [table.names[index] for index in table.numeric]
-    if issparse(numbers):
-        columns = numbers.astype(table.dtype(table.numeric)).tocsc()
-        arrays = (
-            pd.arrays.SparseArray(columns[:, [i]].toarray()[:, 0], fill_value=0) for i in range(len(names))
-        )
-        frame = pd.DataFrame(dict(zip(names, arrays, strict=True)))
-    else:
-        frame = pd.DataFrame(numbers, columns=names, dtype=table.dtype(table.numeric))
-    typed = {
-        table.names[i]: pa.chunked_array([part[1][at] for part in parts]).to_pandas()
-        for at, i in enumerate(others)
-    }
-    return pd.concat([frame, pd.DataFrame(typed, index=frame.index)], axis=1)[table.names]
+    numbers = cast(stack(blocks), table.dtype(table.numeric))
+    frame = _frame(numbers, [table.names[index] for index in table.numeric])
+    labels = {table.names[index]: pa.chunked_array(chunks).to_pandas() for index, chunks in others.items()}
+    return pd.concat([frame, pd.DataFrame(labels, index=frame.index)], axis=1)[table.names]
+
+
+def _strings(values: Any) -> tuple[str, ...]:
+    return tuple(map(str, values if isinstance(values, list | tuple | set) else [values]))
+
+
+def _frame(numbers: Array, names: list[str]) -> pd.DataFrame:
+    if not issparse(numbers):
+        return pd.DataFrame(numbers, columns=names)
+    # DataFrame.sparse.from_spmatrix would show the zeros as missing values.
+    columns = (pd.arrays.SparseArray(column.toarray(), fill_value=0) for column in numbers.T.tocsr())
+    return pd.DataFrame(dict(zip(names, columns, strict=True)))

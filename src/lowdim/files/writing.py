@@ -6,6 +6,7 @@ import io
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -34,13 +35,13 @@ class Output:
 
 
 def check_output(path: Path | None) -> None:
-    if path is not None:
-        check_writable(path)
-        if kind_of(path) not in _WRITERS or (path.suffix.lower() == ".gz" and kind_of(path) not in _TEXT):
-            raise ValueError(
-                f"{path}: tables are written as .csv, .tsv, .txt (or those with .gz), .parquet, "
-                ".xlsx or .npy."
-            )
+    if path is None:
+        return
+    check_writable(path)
+    if kind_of(path) not in (_SEPARATORS if path.suffix.lower() == ".gz" else _WRITERS):
+        raise ValueError(
+            f"{path}: tables are written as .csv, .tsv, .txt (or those with .gz), .parquet, .xlsx or .npy."
+        )
 
 
 def write_table(parts: Iterable[Output], path: Path | None, then: Callable[[], None] = lambda: None) -> None:
@@ -75,27 +76,29 @@ def _defused(column: Any) -> Any:
     return pc.if_else(risky, pc.binary_join_element_wise("'", column, ""), column)
 
 
-def _text(parts: Iterator[Output], file: Any, separator: str) -> None:
-    def write_rows(rows: Iterable[Any]) -> None:
-        text = io.StringIO()
-        csv.writer(text, delimiter=separator, lineterminator="\n").writerows(rows)
-        file.write(text.getvalue().encode())
+def _write_rows(rows: Iterable[Any], file: Any, separator: str) -> None:
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(rows)
+    file.write(text.getvalue().encode())
 
+
+def _text(parts: Iterator[Output], file: Any, separator: str) -> None:
     for number, part in enumerate(parts):
+        names, columns = part.table.column_names, part.table.columns
         if number == 0:
-            write_rows([_defused(pa.array(part.table.column_names)).to_pylist()])
-        columns, numeric, plain = part.table.columns, set(part.numeric), part.table.num_columns > 1
-        for index, column in enumerate(columns):
-            if index not in numeric:
-                columns[index] = _defused(_as_text(column)) if _is_text(column) else _as_text(column)
-                plain &= not pc.any(pc.match_substring_regex(columns[index], f'["\r\n{separator}]')).as_py()
-        if plain:  # Arrow is far faster, but quotes either every text or none
+            _write_rows([_defused(pa.array(names)).to_pylist()], file, separator)
+        needs_quotes = len(columns) == 1  # or a missing value would be a blank line
+        for index in set(range(len(columns))) - set(part.numeric):
+            text = _as_text(columns[index])
+            columns[index] = _defused(text) if _is_text(columns[index]) else text
+            needs_quotes |= bool(pc.any(pc.match_substring_regex(text, f'["\r\n{separator}]')).as_py())
+        if needs_quotes:
+            _write_rows(zip(*(_as_text(c).to_pylist() for c in columns), strict=True), file, separator)
+        else:  # Arrow is far faster, but quotes either every text or none
             options = arrow_csv.WriteOptions(include_header=False, delimiter=separator, quoting_style="none")
             sink = pa.BufferOutputStream()
-            arrow_csv.write_csv(pa.table(columns, part.table.column_names), sink, options)
+            arrow_csv.write_csv(pa.table(columns, names), sink, options)
             file.write(sink.getvalue())
-        else:
-            write_rows(zip(*(_as_text(column).to_pylist() for column in columns), strict=True))
 
 
 def _typed(part: Output) -> pa.Table:
@@ -133,50 +136,47 @@ def _npy(parts: Iterator[Output], file: Any) -> None:
     np.lib.format.write_array_header_1_0(file, header | {"shape": (count, values.shape[1])})
 
 
+def _sheet_cells(column: Any) -> list[Any]:
+    if pa.types.is_integer(column.type):
+        return [str(cell) if cell and abs(cell) >= SHEET_DIGITS else cell for cell in column.to_pylist()]
+    return (column if pa.types.is_floating(column.type) else _as_text(column)).to_pylist()
+
+
+def _sheet_rows(parts: Iterator[Output]) -> Iterator[Any]:
+    count = 1
+    for number, table in enumerate(map(_typed, parts)):
+        count += table.num_rows
+        if count > SHEET_ROWS or table.num_columns > SHEET_COLUMNS:
+            raise ValueError(
+                f"A sheet holds {SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} columns. Write .csv or .parquet."
+            )
+        if number == 0:
+            yield table.column_names
+        yield from zip(*map(_sheet_cells, table.columns), strict=True)
+
+
 def _xlsx(parts: Iterator[Output], file: Any) -> None:
     from xlsxwriter import Workbook
 
+    packed = io.BytesIO()  # in memory, so that a full disk is met by a plain write
     with TemporaryDirectory() as folder:
-        # Packed in memory, so that a full disk is met by a plain write.
-        packed = io.BytesIO()
         book = Workbook(packed, {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": folder})
-        sheet, done = book.add_worksheet(), 0
-        for table in map(_typed, parts):
-            if max(1, done) + table.num_rows > SHEET_ROWS or table.num_columns > SHEET_COLUMNS:
-                raise ValueError(
-                    f"A sheet holds {SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} columns. "
-                    "Write .csv or .parquet."
-                )
-            numbers = [pa.types.is_floating(c.type) or pa.types.is_integer(c.type) for c in table.columns]
-            columns = [
-                (c if n else _as_text(c)).to_pylist() for c, n in zip(table.columns, numbers, strict=True)
-            ]
-            for row in chain([] if done else [table.column_names], zip(*columns, strict=True)):
-                for position, cell in enumerate(row):
-                    if isinstance(cell, int) and abs(cell) >= SHEET_DIGITS:
-                        cell = str(cell)
-                    if isinstance(cell, str) and len(cell) > SHEET_CELL:
-                        raise ValueError(
-                            f"Row {done + 1} has a text longer than a sheet's {SHEET_CELL:,} characters. "
-                            "Write .csv."
-                        )
-                    if cell not in (None, ""):
-                        (sheet.write_string if isinstance(cell, str) else sheet.write_number)(
-                            done, position, cell
-                        )
-                done += 1
+        sheet = book.add_worksheet()
+        for row, cells in enumerate(_sheet_rows(parts)):
+            for column, cell in enumerate(cells):
+                if isinstance(cell, int | float):
+                    sheet.write_number(row, column, cell)
+                elif cell and len(cell) > SHEET_CELL:
+                    raise ValueError(
+                        f"Row {row + 1} has a text longer than a sheet's {SHEET_CELL:,} characters. "
+                        "Write .csv."
+                    )
+                elif cell:
+                    sheet.write_string(row, column, cell)
         book.close()
     file.write(packed.getvalue())
 
 
-def _separated_by(separator: str) -> Callable[[Iterator[Output], Any], None]:
-    return lambda parts, file: _text(parts, file, separator)
-
-
-_TEXT = {
-    "": _separated_by(","),
-    ".csv": _separated_by(","),
-    ".tsv": _separated_by("\t"),
-    ".txt": _separated_by("\t"),
-}
-_WRITERS = _TEXT | {".parquet": _parquet, ".pq": _parquet, ".npy": _npy, ".xlsx": _xlsx}
+_SEPARATORS = {"": ",", ".csv": ",", ".tsv": "\t", ".txt": "\t"}
+_WRITERS: dict[str, Any] = {".parquet": _parquet, ".pq": _parquet, ".npy": _npy, ".xlsx": _xlsx}
+_WRITERS |= {kind: partial(_text, separator=separator) for kind, separator in _SEPARATORS.items()}

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 import scipy.io
+from numpy.lib.format import open_memmap
 from scipy.sparse import csr_array, issparse, load_npz
 
 from lowdim.core.arrays import cast, dense
@@ -48,7 +49,7 @@ class ParquetTable(_SelfDescribing):
             parts = sorted(dataset.get_fragments(), key=lambda part: _natural(part.path))
             schemas = [dataset.schema, *(part.physical_schema for part in parts)]
             self._schema = (
-                pa.unify_schemas(schemas, promote_options="permissive") if parts[1:] else dataset.schema
+                pa.unify_schemas(schemas, promote_options="permissive") if parts[1:] else schemas[0]
             )
             self._files = [
                 (str(Path(p.path).resolve()), ds.get_partition_keys(p.partition_expression)) for p in parts
@@ -66,18 +67,10 @@ class ParquetTable(_SelfDescribing):
                 f"{source} has {len(self._schema):,} columns, past the limit of {MAX_COLUMNS:,}."
             )
         self.names = distinct_names(self._schema.names)
-        labels = {
-            name
-            for name in (self._schema.pandas_metadata or {}).get("index_columns", [])
-            if isinstance(name, str)
-        }
+        index = (self._schema.pandas_metadata or {}).get("index_columns", [])
+        labels = {name for name in index if isinstance(name, str)}
         labels |= {key for _, keys in self._files for key in keys}
-        kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
-        numeric = [
-            i
-            for i, f in enumerate(self._schema)
-            if any(kind(f.type) for kind in kinds) and f.name not in labels
-        ]
+        numeric = [i for i, f in enumerate(self._schema) if _holds_numbers(f) and f.name not in labels]
         self._choose(numeric, options)
         self.small = self.n_rows * len(self.names) * 8 <= RESIDENT_BYTES
 
@@ -88,16 +81,15 @@ class ParquetTable(_SelfDescribing):
             if absent := [name for name in self._schema.names if name not in names and name not in keys]:
                 raise ValueError(f'{path} lacks the column "{absent[0]}", which another file has.')
             for batch in reader.iter_batches(size, groups, use_threads=False):
-                columns = dict(zip(names, batch.columns, strict=True))
-                columns |= {name: pa.repeat(value, len(batch)) for name, value in keys.items()}
-                cells = (
-                    batch.columns if names == self._schema.names else [columns[n] for n in self._schema.names]
-                )
+                cells = batch.columns
+                if names != self._schema.names:
+                    columns = dict(zip(names, cells, strict=True))
+                    columns |= {name: pa.repeat(value, len(batch)) for name, value in keys.items()}
+                    cells = [columns[name] for name in self._schema.names]
                 if not batch.schema.equals(self._schema):
-                    cells = [
-                        c.cast(kind, safe=False) for c, kind in zip(cells, self._schema.types, strict=True)
-                    ]
-                yield Piece(np.arange(done, done := done + len(batch)) + 1, cells)
+                    cells = [c.cast(t, safe=False) for c, t in zip(cells, self._schema.types, strict=True)]
+                yield Piece(done + 1 + np.arange(len(batch)), cells)
+                done += len(batch)
 
     def pieces(self) -> Iterator[Piece]:
         done = 0
@@ -119,14 +111,12 @@ class ParquetTable(_SelfDescribing):
 
     def dtype(self, columns: Sequence[int]) -> np.dtype:
         types = self._schema.types
-        return np.dtype(np.float32 if all(types[index] == pa.float32() for index in columns) else float)
+        return dtype_of(*(np.dtype(kind.to_pandas_dtype()) for kind in {types[index] for index in columns}))
 
     def numbers(self, piece: Piece, columns: Sequence[int]) -> np.ndarray:
         values = np.empty((len(columns), len(piece.places)), self.dtype(columns))
         for at, index in enumerate(columns):
-            values[at] = (
-                piece.cells[index].cast(pa.from_numpy_dtype(values.dtype), safe=False).to_numpy(False)
-            )
+            values[at] = piece.cells[index].cast(pa.from_numpy_dtype(values.dtype), safe=False)
         return self.refuse_infinite(self._numerals.without_sentinels(values).T, piece, columns)
 
 
@@ -180,6 +170,11 @@ class MatrixTable(_SelfDescribing):
         return pa.array(cells.astype(cells.dtype.newbyteorder("=")), from_pandas=True)
 
 
+def _holds_numbers(field: pa.Field) -> bool:
+    kind = field.type
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+
+
 def _natural(name: str) -> list[Any]:
     return [int(part) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
 
@@ -209,9 +204,5 @@ def _read_market(path: Path) -> Any:
     return csr_array(matrix) if issparse(matrix) else matrix
 
 
-def _read_npy(path: Path) -> Any:
-    return np.lib.format.open_memmap(path, mode="r")
-
-
-_MATRIX_READERS = {".npy": _read_npy, ".npz": _read_npz, ".mtx": _read_market}
+_MATRIX_READERS = {".npy": lambda path: open_memmap(path, "r"), ".npz": _read_npz, ".mtx": _read_market}
 MATRIX_KINDS = tuple(_MATRIX_READERS)

@@ -13,16 +13,18 @@ from lowdim.files.tables.numbers import Numerals
 GROUP_CELLS = 2**16  # short columns are joined up to this length, since each call of Arrow has a fixed cost
 PATTERNS = {
     "digits": r"^\s*[0-9]+\s*$",
-    "zeros": r"^\s*0[0-9]",
-    "doubtful": r"^\s*[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}\s*$",  # decimals or thousands
-    "dressed": r"^\s*[<>~≤≥(]?\s*[$€£¥]?\s?[-+]?([0-9][0-9,]*(\.[0-9]+)?|[0-9][0-9.]*,[0-9]+)"
+    "leading_zeros": r"^\s*0[0-9]",
+    "ambiguous": r"^\s*[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}\s*$",  # decimals or thousands
+    "quantities": r"^\s*[<>~≤≥(]?\s*[$€£¥]?\s?[-+]?([0-9][0-9,]*(\.[0-9]+)?|[0-9][0-9.]*,[0-9]+)"
     r"([dD][-+][0-9]+)?(\s?[)%$€£¥]|\s[a-zA-Zµ°/]{1,5})?\s*$",  # a number, perhaps with a sign or a unit
 }
 
 
 def joined(columns: Sequence[pa.Array]) -> Iterator[tuple[slice, pa.Array]]:
     """Runs of columns, each with its cells end to end."""
-    for span in spans(len(columns), GROUP_CELLS // max(1, len(columns[0]))) if columns else ():
+    if not columns:
+        return
+    for span in spans(len(columns), GROUP_CELLS // max(1, len(columns[0]))):
         yield span, pa.concat_arrays(columns[span]) if span.stop - span.start > 1 else columns[span.start]
 
 
@@ -40,23 +42,32 @@ class Tally:
     numbers: int
     vote: int  # those that need a decimal point, less those that need a comma
     digits: int
-    zeros: int
-    doubtful: int
-    dressed: int
+    leading_zeros: int
+    ambiguous: int
+    quantities: int
+
+    @property
+    def mostly_numbers(self) -> bool:
+        return 2 * self.numbers >= self.present
 
 
-def tallies(columns: Sequence[pa.Array], numerals: Numerals) -> Iterator[Tally]:
-    for span, cells in joined(columns):
-        census = numerals.census(cells)
-        kinds = [~census.missing, census.point | census.comma, census.point.astype(np.int8) - census.comma]
-        kinds += [pc.match_substring_regex(cells, p).to_numpy(False) & kinds[0] for p in PATTERNS.values()]
-        counts = np.reshape(kinds, (len(kinds), span.stop - span.start, -1)).sum(axis=2)
-        yield from (Tally(*column) for column in counts.T.tolist())
+def tallies(
+    table: Sequence[pa.Array], columns: list[int], numerals: Numerals, step: int = 1
+) -> dict[int, Tally]:
+    """The tally of each of these columns, over one row in every `step`."""
+    found: list[Tally] = []
+    for span, cells in joined([table[index][::step] for index in columns]):
+        present, point, comma = numerals.classify(cells)
+        matches = [present & pc.match_substring_regex(cells, p).to_numpy(False) for p in PATTERNS.values()]
+        kinds = np.array([present, point | comma, point.astype(np.int8) - comma, *matches])
+        counts = kinds.reshape(len(kinds), span.stop - span.start, -1).sum(axis=2)
+        found += [Tally(*column) for column in counts.T.tolist()]
+    return dict(zip(columns, found, strict=True))
 
 
-def first_like(cells: pa.Array, pattern: str) -> tuple[int, str]:
-    row = pc.index(pc.match_substring_regex(cells, PATTERNS[pattern]), True).as_py()
-    return row, cells[row].as_py().strip()
+def first_ambiguous(cells: pa.Array) -> int:
+    """The position of the first cell such as 1,234, or -1."""
+    return pc.index(pc.match_substring_regex(cells, PATTERNS["ambiguous"]), True).as_py()
 
 
 def why_text(tally: Tally, cells: pa.Array, *, named: bool, corner: bool) -> str | None:
@@ -64,33 +75,29 @@ def why_text(tally: Tally, cells: pa.Array, *, named: bool, corner: bool) -> str
 
     `corner` is whether it is the first column and has no name.
     """
-    if 2 * tally.numbers < tally.present:
-        if 2 * tally.dressed > tally.present:
-            return (
-                "Kept as text, since the numbers have signs or units (%, <, kg): {}. Remove those to use it."
-            )
-        return (
-            "Kept as text, having more words than numbers: {}." if 5 * tally.numbers > tally.present else ""
-        )
-    if not named or not 0 < tally.digits == tally.present:
+    if tally.mostly_numbers:
+        may_be_labels = named and 0 < tally.digits == tally.present
+        if may_be_labels and corner and len(pc.unique(cells)) == len(cells):
+            return "Kept as a label, since it has no name and numbers the rows: {}."
+        if may_be_labels and tally.leading_zeros:
+            return "Kept as a label, for its leading zeros: {}. --columns can name it as data."
         return None
-    if corner and len(pc.unique(cells)) == len(cells):
-        return "Kept as a label, since it has no name and numbers the rows: {}."
-    return (
-        "Kept as a label, for its leading zeros: {}. --columns can name it as data." if tally.zeros else None
-    )
+    if 2 * tally.quantities > tally.present:
+        return "Kept as text, since the numbers have signs or units (%, <, kg): {}. Remove those to use it."
+    return "Kept as text, having more words than numbers: {}." if 5 * tally.numbers > tally.present else ""
 
 
-def doubtful_mark(cell: str, tally: Tally, overall: int, separator: str | None) -> tuple[str | None, bool]:
+def ambiguous_mark(cell: str, tally: Tally, overall: int, separator: str | None) -> tuple[str | None, bool]:
     """The decimal mark of a column that has only cells such as 1,234 to show it, or None if that would be a
     guess; and whether to say so. `overall` is the other columns' vote, and a workbook has no separator.
     """
     if separator is None:  # its true numbers come with a point, whatever its text has
-        return None if "," in cell else ".", False
+        return (None if "," in cell else "."), False
+    if overall < 0:
+        return ",", "." in cell
     if "," in cell:
-        if overall < 0:
-            return ",", False
-        return "." if separator == "," or (overall > 0 and separator != ";") else None, True
-    if overall:
-        return "." if overall > 0 else ",", overall < 0
-    return None if separator == ";" else ".", tally.digits > 0
+        for_thousands = separator == "," or (overall > 0 and separator != ";")
+        return ("." if for_thousands else None), True
+    if overall > 0:
+        return ".", False
+    return (None if separator == ";" else "."), tally.digits > 0

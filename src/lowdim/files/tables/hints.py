@@ -21,27 +21,27 @@ LONG_RUN = 8  # consecutive whole numbers that are not chance
 def _are_dates(column: np.ndarray) -> bool:
     """Such as 20190106."""
     year, month, day = column // 10_000, column // 100 % 100, column % 100
-    return len(column) > 1 and bool(
-        ((abs(year - 2000) < 100) & (abs(month - 6.5) < 6) & (abs(day - 16) < 16)).all()
-    )
+    valid = (year > 1900) & (year < 2100) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
+    return len(column) > 1 and bool(valid.all())
+
+
+def _is_identifier(name: str, column: np.ndarray) -> bool:
+    """Whether a column of whole numbers is named like one, or holds dates, row numbers or serial numbers."""
+    if IDENTIFIER.search(name) or _are_dates(column[~np.isnan(column)]):
+        return True
+    if len(column) < LONG_RUN:
+        return False
+    row_numbers = (np.diff(column) == 1).mean() > NEARLY_ALL
+    large_and_close = column.min() > max(1e5, 10 * np.ptp(column))
+    return bool(row_numbers or (large_and_close and len(np.unique(column)) == len(column)))
 
 
 def suspicions(names: list[str], values: np.ndarray) -> list[str]:
     """Sentences about row numbers, identifiers and numbers that may stand for a gap."""
     with np.errstate(invalid="ignore"):
-        whole = ((values % 1 == 0) | np.isnan(values)).all(axis=0)
-    identifiers, marked = [], {}
-    for index in np.flatnonzero(whole):
-        column = values[:, index].astype(float)
-        distinct = len(np.unique(column)) == len(column) >= LONG_RUN
-        counts = len(column) >= LONG_RUN and (np.diff(column) == 1).mean() > 0.9
-        if (
-            counts
-            or _are_dates(column[~np.isnan(column)])
-            or IDENTIFIER.search(names[index])
-            or (distinct and column.min() > max(1e5, 10 * np.ptp(column)))
-        ):
-            identifiers.append(f'"{names[index]}"')
+        whole = np.flatnonzero(((values % 1 == 0) | np.isnan(values)).all(axis=0))
+    identifiers = [f'"{names[i]}"' for i in whole if _is_identifier(names[i], values[:, i].astype(float))]
+    marked = {}
     for mark in SENTINELS:
         for index in np.flatnonzero((values == mark).sum(axis=0) > 1):
             rest = values[(values[:, index] != mark) & ~np.isnan(values[:, index]), index]

@@ -1,7 +1,7 @@
 """Where the table lies among a file's first rows: past any titles, under its header."""
 
-from collections import Counter
 from dataclasses import dataclass
+from statistics import fmean, median, mode
 
 import numpy as np
 
@@ -10,8 +10,9 @@ from lowdim.files.tables.options import MAX_COLUMNS
 
 PREAMBLE_ROWS = 50  # a header is looked for within this many rows
 JUDGED_COLUMNS = 200  # the layout is judged on this many columns
-YEARS = (1500, 2200)
+YEARS = frozenset(range(1500, 2201))
 LONG_SERIES = 7  # this many numbers in order are not chance
+RARE = 0.1  # a pattern marks out the top row if under this share of the other rows have it
 TITLE_SHARE = 0.5  # a title or a note fills no more than this share of a row
 
 
@@ -27,126 +28,134 @@ def _filled(row: list[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
-def find_layout(head: list[list[str]], header: int | None, numerals: Numerals, source: str) -> Layout:
-    present = [index for index, row in enumerate(head) if _filled(row)]
+def extent(row: list[str]) -> int:
+    """The length of a row without its trailing empty cells."""
+    return max((position for position, cell in enumerate(row, 1) if cell), default=0)
+
+
+def _is_monotonic(values: np.ndarray) -> bool:
+    steps = np.diff(values)
+    return len(steps) > 0 and bool((steps > 0).all() or (steps < 0).all())
+
+
+def _are_years(values: np.ndarray) -> bool:
+    return len(values) > 0 and all(value in YEARS for value in values.tolist())
+
+
+class _Head:
+    """A file's first rows. The later of them, past any titles, show what a row of data looks like."""
+
+    def __init__(self, rows: list[list[str]], present: list[int], numerals: Numerals) -> None:
+        self.rows, self._kind = rows, numerals.kind
+        self.body = [rows[index] for index in present[min(len(present) // 2, PREAMBLE_ROWS) :]]
+        self.width = mode(map(len, self.body))
+        self.usually_filled = median(map(_filled, self.body))
+        self.numeric = list(filter(self._is_numeric, range(min(self.width, JUDGED_COLUMNS))))
+
+    def _is_numeric(self, column: int) -> bool:
+        kinds = [self._kind(row[column]) for row in self.body if column < len(row)]
+        return kinds.count("number") > kinds.count("word")
+
+    def _numeric_cells(self, row: list[str]) -> list[str]:
+        return [row[column] for column in self.numeric if column < len(row)]
+
+    def counts(self, row: list[str]) -> tuple[int, int]:
+        """How many words, and how many numbers, the row has in the numeric columns."""
+        kinds = [self._kind(cell) for cell in self._numeric_cells(row)]
+        return kinds.count("word"), kinds.count("number")
+
+    def _values(self, row: list[str]) -> np.ndarray:
+        """The row's plain decimals in the numeric columns."""
+        cells = [cell.strip().replace(",", ".") for cell in self._numeric_cells(row)]
+        plain = [cell for cell in cells if cell.replace(".", "", 1).lstrip("-").isdigit()]
+        return np.array([float(cell) for cell in plain if self._kind(cell) == "number"])
+
+    def is_title(self, row: list[str]) -> bool:
+        if row[0].startswith(("#", "sep=")) and len(row) != self.width:
+            return True
+        names_second_of_two = self.usually_filled == 2 and not row[0]
+        if names_second_of_two or _filled(row) > TITLE_SHARE * self.usually_filled:
+            return False
+        words, numbers = self.counts(row)
+        return len(row) < self.width or words > 0 or (not numbers and _filled(row) == 1)
+
+    def is_header(self, top: list[str], below: list[list[str]]) -> bool:
+        """Whether the top row names the columns: with words, or with years, positions or wavelengths."""
+        if not self.numeric or not below or len(top) == self.width - 1:
+            return True
+        values, others = self._values(top), [self._values(row) for row in below]
+        words, numbers = self.counts(top)
+        if words:
+            return words >= numbers or not (values % 1).any() or _is_monotonic(values)
+
+        distinct_years = _are_years(values) and len(set(values)) == len(values)
+        if distinct_years and fmean(map(_are_years, others)) < RARE:
+            return True
+
+        positions = len(values) > 1 and values[0] in (0, 1) and (np.diff(values) == 1).all()
+        whole_above_fractions = "." not in "".join(top) and any((row % 1).any() for row in others)
+        if positions and (len(values) >= LONG_SERIES or whole_above_fractions):
+            return not any(np.array_equal(np.diff(row), np.diff(values)) for row in others)
+
+        blank_above_labels = not top[0].strip() and all(row[0].strip() for row in below)
+        if blank_above_labels and "gap" not in map(self._kind, self._numeric_cells(top)[1:]):
+            return 0 not in self.numeric or _is_monotonic(values)
+
+        wavelengths = len(values) >= LONG_SERIES and _is_monotonic(values)
+        return wavelengths and fmean(map(_is_monotonic, others)) < RARE
+
+    def last_subheading(self, top: int, below: list[int]) -> int:
+        """The last row of units or notes under the names, down to which most rows are words; else `top`."""
+        last, wordy = top, 0
+        for seen, index in enumerate(below, 1):
+            words, numbers = self.counts(self.rows[index])
+            if words > numbers and self.rows[index] != self.rows[top]:
+                wordy += 1
+                last = index if 2 * wordy > seen else last
+        return top if len(self.numeric) < 2 or wordy == len(below) else last
+
+    def names(self, top: list[str]) -> list[str]:
+        names = [cell.strip() for cell in top]
+        if len(names) == self.width - 1 and any(row[len(names) :] not in ([], [""]) for row in self.body):
+            return ["", *names]  # R leaves out the cell above its row names
+        return names + [""] * (self.width - len(names))
+
+
+def find_layout(rows: list[list[str]], header: int | None, numerals: Numerals, source: str) -> Layout:
+    """`header` is the row of names, counting from 1; 0 if there is none, and None to find out."""
+    present = [index for index, row in enumerate(rows) if _filled(row)]
     if not present:
         raise ValueError(f"{source} is empty.")
     if header and header - 1 not in present:
         raise ValueError(f"{source}: --header {header} names a row that is empty or past the end.")
-    body = present[min(len(present) // 2, PREAMBLE_ROWS) :]
-    width = Counter(len(head[index]) for index in body).most_common(1)[0][0]
-    if (widest := max(map(len, head))) > MAX_COLUMNS:
+    if (widest := max(map(len, rows))) > MAX_COLUMNS:
         raise ValueError(
             f"{source} has {widest:,} columns, past the limit of {MAX_COLUMNS:,}. Use .npy or .npz."
         )
-    kinds = {index: [numerals.kind(cell) for cell in head[index][:JUDGED_COLUMNS]] for index in present}
-    tallies = [
-        Counter(kinds[i][c] for i in body if c < len(kinds[i])) for c in range(min(width, JUDGED_COLUMNS))
-    ]
-    numeric = [c for c, tally in enumerate(tallies) if tally["number"] > tally["word"]]
-    usual = float(np.median([_filled(head[index]) for index in body]))
-
-    def count(index: int, kind: str) -> int:
-        return sum(kinds[index][c] == kind for c in numeric if c < len(kinds[index]))
-
-    def is_title(index: int) -> bool:
-        row = head[index]
-        thin = _filled(row) <= TITLE_SHARE * usual and _filled(row[1:]) < usual - 1 + (
-            _filled(row) == 1 and bool(row[0])
-        )
-        hashed = row[0].startswith(("#", "sep=")) and len(row) != width
-        return hashed or (
-            thin
-            and (
-                len(row) < width
-                or count(index, "word") > 0
-                or (not count(index, "number") and _filled(row) == 1)
-            )
-        )
-
-    def is_wordy(index: int) -> bool:
-        return count(index, "word") > count(index, "number")
-
-    early = [index for index in present[:PREAMBLE_ROWS] if not header or index >= header - 1]
-    top = header - 1 if header else next((index for index in early if not is_title(index)), early[0])
-    notes = [f"Skipped {skipped} title row(s) above the table."] if (skipped := present.index(top)) else []
+    head, early = _Head(rows, present, numerals), present[:PREAMBLE_ROWS]
+    top = header - 1 if header else next((i for i in early if not head.is_title(rows[i])), early[0])
     below = [index for index in early if index > top]
-    if header == 0 or (
-        header is None and numeric and not _is_header(head, top, below, numeric, numerals, width)
-    ):
-        told = (
-            ["Found no header, so columns are named by position; --header names a row."]
-            if header is None
-            else []
-        )
-        return Layout(None, top, width, notes + told)
+    notes = [f"Skipped {present.index(top)} title row(s) above the table."] if top > present[0] else []
+    if header == 0:
+        return Layout(None, top, head.width, notes)
+    if header is None and not head.is_header(rows[top], [rows[index] for index in below]):
+        notes.append("Found no header, so columns are named by position; --header names a row.")
+        return Layout(None, top, head.width, notes)
 
-    # Rows of words between the names and the numbers are units or notes, or the names themselves.
-    wordy = [index for index in below if is_wordy(index) and head[index] != head[top]]
-    leading = [index for index in wordy if 2 * (wordy.index(index) + 1) > below.index(index) + 1]
-    if len(numeric) < 2 or len(leading) == len(below):
-        leading = []
-    if leading and header is None:
+    last = head.last_subheading(top, below)
+    if last > top and header is None:
         raise ValueError(
-            f"{source}: rows {top + 1} and {leading[-1] + 1} could each hold the column names. "
-            f"Say which with --header {top + 1} or --header {leading[-1] + 1}."
+            f"{source}: rows {top + 1} and {last + 1} could each hold the column names. "
+            f"Say which with --header {top + 1} or --header {last + 1}."
         )
-    if not leading and below and {cell.strip() for cell in head[below[0]]} == {"", "-"}:
-        leading = below[:1]
-    first = (leading[-1] if leading else top) + 1
-    if leading:
-        notes.append(f"Skipped notes under the header, down to row {first}.")
-    if header is None and count(top, "number") > count(top, "word") > 0:
+    if last == top and below and {cell.strip() for cell in rows[below[0]]} == {"", "-"}:
+        last = below[0]  # a row of units in which no column has one
+    if last > top:
+        notes.append(f"Skipped notes under the header, down to row {last + 1}.")
+    words, numbers = head.counts(rows[top])
+    if header is None and numbers > words > 0:
         notes.append(
             f"Row {top + 1} has numbers, but was taken for the header; --header 0 says there is none."
         )
-    names = [cell.strip() for cell in head[top]]
-    if len(names) == width - 1 and any(head[index][width - 1 :] not in ([], [""]) for index in body):
-        names = ["", *names]  # R leaves out the cell above its row names
-    return Layout(names + [""] * (width - len(names)), first, max(width, _extent(names)), notes)
-
-
-def _extent(row: list[str]) -> int:
-    return max((position for position, cell in enumerate(row, 1) if cell), default=0)
-
-
-def _is_header(
-    head: list[list[str]], top: int, below: list[int], numeric: list[int], numerals: Numerals, width: int
-) -> bool:
-    """Whether the top row names the columns: with words, or with years, wavelengths or positions."""
-    if len(head[top]) == width - 1 or not below:
-        return True
-
-    def series(index: int) -> np.ndarray:
-        cells = [head[index][c].strip().replace(",", ".") for c in numeric if c < len(head[index])]
-        return np.array(
-            [
-                float(c)
-                for c in cells
-                if numerals.kind(c) == "number" and c.replace(".", "", 1).lstrip("-").isdigit()
-            ]
-        )
-
-    def ordered(values: np.ndarray) -> bool:
-        return len(values) > 1 and bool((np.diff(values) > 0).all() or (np.diff(values) < 0).all())
-
-    kinds = [numerals.kind(head[top][c]) for c in numeric if c < len(head[top])]
-    values, others = series(top), [series(index) for index in below]
-    whole = bool((values == values.round()).all())
-    if "word" in kinds:
-        return kinds.count("word") >= kinds.count("number") or whole or ordered(values)
-
-    def years(values: np.ndarray) -> bool:
-        return len(values) > 0 and bool(
-            ((values >= YEARS[0]) & (values <= YEARS[1]) & (values % 1 == 0)).all()
-        )
-
-    if years(values) and len(set(values)) == len(values) and np.mean([years(row) for row in others]) < 0.1:
-        return True
-    if len(values) > 1 and values[0] in (0, 1) and (np.diff(values) == 1).all():
-        fractions = any((row % 1).any() for row in others)
-        if len(values) >= LONG_SERIES or (fractions and not any("." in cell for cell in head[top])):
-            return not any(np.array_equal(np.diff(row), np.diff(values)) for row in others)
-    if not head[top][0].strip() and all(head[index][0].strip() for index in below) and "gap" not in kinds[1:]:
-        return 0 not in numeric or ordered(values)  # a blank corner above the row labels
-    return len(values) >= LONG_SERIES and ordered(values) and bool(np.mean(list(map(ordered, others))) < 0.1)
+    names = head.names(rows[top])
+    return Layout(names, last + 1, max(head.width, extent(names)), notes)

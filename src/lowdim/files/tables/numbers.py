@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -33,19 +33,6 @@ def _tidy_all(cells: pa.Array) -> pa.Array:
     return pc.utf8_lower(pc.utf8_trim_whitespace(cells))
 
 
-def _flags(booleans: pa.Array) -> np.ndarray:
-    return booleans.to_numpy(zero_copy_only=False)
-
-
-@dataclass(frozen=True)
-class Census:
-    """For each cell: whether it is missing, and whether it is a number under each decimal mark."""
-
-    missing: np.ndarray
-    point: np.ndarray
-    comma: np.ndarray
-
-
 class Numerals:
     def __init__(self, na: Sequence[str]) -> None:
         self._marks = frozenset(map(_tidy, (*MISSING, *na)))
@@ -61,11 +48,12 @@ class Numerals:
     def _missing(self, tidy: pa.Array) -> pa.Array:
         return pc.is_in(tidy, pa.array(sorted(self._marks)))
 
-    def census(self, cells: pa.Array) -> Census:
+    def classify(self, cells: pa.Array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Whether each cell is present, is a number with a decimal point, and is one with a decimal comma."""
         tidy = _tidy_all(cells)
-        missing = _flags(self._missing(tidy))
-        point, comma = (_flags(pc.match_substring_regex(tidy, PATTERNS[mark])) & ~missing for mark in ".,")
-        return Census(missing, point, comma)
+        present = ~np.asarray(self._missing(tidy))
+        point, comma = (np.asarray(pc.match_substring_regex(tidy, PATTERNS[mark])) & present for mark in ".,")
+        return present, point, comma
 
     def plain(self, cells: pa.Array, decimal: str) -> tuple[pa.Array, np.ndarray]:
         """The cells as plain numerals with null for gaps, and the positions of any that are neither."""
@@ -74,20 +62,17 @@ class Numerals:
         good = pc.and_not(pc.match_substring_regex(tidy, PATTERNS[decimal]), missing)
         tidy = pc.replace_substring_regex(tidy, r"^\+|[ '’.]" if decimal == "," else r"^\+|[ '’,]", "")
         tidy = pc.replace_substring(tidy, ",", ".")
-        return pc.if_else(good, tidy, None), np.flatnonzero(~_flags(pc.or_(good, missing)))
+        return pc.if_else(good, tidy, None), np.flatnonzero(~np.asarray(pc.or_(good, missing)))
 
     def values(self, cells: pa.Array, decimal: str) -> tuple[np.ndarray, np.ndarray]:
         """The cells as floats, and the positions of any that are neither numbers nor gaps."""
-        try:
-            if decimal == ",":
-                raise pa.ArrowInvalid
-            gaps = pc.is_in(cells, pa.array(["", "NA"]))
-            numbers = pc.cast(pc.if_else(gaps, None, cells) if gaps.true_count else cells, pa.float64())
-            strays = np.zeros(0, int)
-        except pa.ArrowInvalid:
-            numerals, strays = self.plain(cells, decimal)
-            numbers = pc.cast(numerals, pa.float64())
-        return self.without_sentinels(_flags(numbers)), strays
+        if decimal == ".":
+            with suppress(pa.ArrowInvalid):  # most columns need no tidying, and a cast is far faster
+                gaps = pc.is_in(cells, pa.array(["", "NA"]))
+                numbers = pc.cast(pc.if_else(gaps, None, cells) if gaps.true_count else cells, pa.float64())
+                return self.without_sentinels(np.asarray(numbers)), np.zeros(0, int)
+        numerals, words = self.plain(cells, decimal)
+        return self.without_sentinels(np.asarray(pc.cast(numerals, pa.float64()))), words
 
     def without_sentinels(self, values: np.ndarray) -> np.ndarray:
         if not self.sentinels:

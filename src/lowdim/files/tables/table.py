@@ -23,6 +23,10 @@ class Piece:
     places: np.ndarray  # each row's number as a person would count it in the file
     cells: Any
 
+    def filter(self, kept: np.ndarray) -> "Piece":
+        """The rows for which `kept` is true, of a piece of Arrow columns."""
+        return self if kept.all() else Piece(self.places[kept], [cells.filter(kept) for cells in self.cells])
+
 
 class Table(ABC):
     source: str
@@ -66,9 +70,8 @@ class Table(ABC):
 
     def feature_names(self, columns: Sequence[int]) -> list[str] | None:
         """What a model should call these columns: nothing, if they are simply all of an unnamed table."""
-        return (
-            [self.names[index] for index in columns] if self.named or len(columns) < len(self.names) else None
-        )
+        chosen = [self.names[index] for index in columns]
+        return chosen if self.named or len(chosen) < len(self.names) else None
 
     def find(self, wanted: Sequence[str]) -> list[int]:
         return find_columns(self.names, wanted, self.source)
@@ -88,8 +91,9 @@ def find_columns(names: Sequence[str], wanted: Sequence[str], source: str) -> li
             loose.setdefault(_loosely(name), []).append(index)
 
     def positions(name: str) -> list[int]:
-        if name in exact or len(loose.get(_loosely(name), [])) == 1:
-            return [exact[name]] if name in exact else loose[_loosely(name)]
+        found = [exact[name]] if name in exact else loose.get(_loosely(name), [])
+        if len(found) == 1:
+            return found
         if "," in name:
             return find_columns(names, [part.strip() for part in name.split(",")], source)
         near = difflib.get_close_matches(name, names[:5000], 1)
@@ -109,8 +113,7 @@ def distinct_names(names: Sequence[str], notes: list[str] | None = None) -> list
             name = f"{stem}.{max(2, seen[stem])}"
         seen[name] += 1
         result.append(name)
-    if notes is not None and (
-        renamed := [new for old, new in zip(names, result, strict=True) if old and old != new]
-    ):
+    renamed = [new for old, new in zip(names, result, strict=True) if old and old != new]
+    if renamed and notes is not None:
         notes.append(f"Repeated column names were numbered: {listing(renamed)}.")
     return result

@@ -125,13 +125,12 @@ class TextGrid:
                     yield row
             except csv.Error as error:
                 raise ValueError(
-                    f"{self.source}, row {place + 1}: "
-                    f"a cell is longer than the limit of {MAX_CELL:,} characters, "
-                    "or a quotation mark is never closed."
+                    f"{self.source}, row {place + 1}: a cell is longer than the limit of "
+                    f"{MAX_CELL:,} characters, or a quotation mark is never closed."
                 ) from error
 
-    def batches(self, skip: int, width: int, row_bytes: int) -> Iterator[list[pa.Array] | None]:
-        """The rows after the first `skip`, by Arrow's much faster parser. An uneven row ends it with None."""
+    def batches(self, skip: int, width: int, row_bytes: int) -> Iterator[list[pa.Array]]:
+        """The rows after the first `skip`, by Arrow's much faster parser. A ragged row is ArrowInvalid."""
         names = [str(index) for index in range(width)]
         utf8 = codecs.lookup(self.encoding).name.startswith("utf-8")
         reading = arrow_csv.ReadOptions(
@@ -142,14 +141,8 @@ class TextGrid:
             encoding="utf8" if utf8 else self.encoding,
         )
         parsing = arrow_csv.ParseOptions(
-            delimiter=self.separator,
-            newlines_in_values=True,
-            ignore_empty_lines=False,
+            delimiter=self.separator, newlines_in_values=True, ignore_empty_lines=False
         )
         converting = arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
-        try:
-            with self._bytes() as stream, arrow_csv.open_csv(stream, reading, parsing, converting) as reader:
-                for batch in reader:
-                    yield batch.columns
-        except (pa.ArrowInvalid, UnicodeError):
-            yield None  # `rows` goes on from here, and can say what is wrong
+        with self._bytes() as stream, arrow_csv.open_csv(stream, reading, parsing, converting) as reader:
+            yield from (batch.columns for batch in reader)

@@ -34,9 +34,8 @@ class TransposedTable(Table):
         self._dtype = table.dtype(table.numeric)
         names = [f"row{place}" for place in range(1, matrix.shape[1] + 1)]
         if texts:
-            names = [
-                name or "" for p in pieces for name in table.column(p, texts[0]).cast(pa.string()).to_pylist()
-            ]
+            labels = pa.chunked_array([table.column(piece, texts[0]) for piece in pieces])
+            names = labels.cast(pa.string()).fill_null("").to_pylist()
         if IDENTIFIER.search(first := table.names[table.numeric[0]]):
             self.notes.append(
                 f'"{first}" is named like an identifier, but becomes a sample; --drop makes it the names.'
@@ -58,8 +57,6 @@ class TransposedTable(Table):
         return self._matrix[:, np.asarray(columns) - self.named]
 
     def column(self, piece: Piece, index: int) -> pa.Array:
-        return (
-            self._labels
-            if index < self.named
-            else pa.array(dense(self.numbers(piece, [index]))[:, 0], from_pandas=True)
-        )
+        if index < self.named:
+            return self._labels
+        return pa.array(dense(self.numbers(piece, [index]))[:, 0], from_pandas=True)

@@ -4,6 +4,7 @@ import datetime
 import re
 import zipfile
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ class WorkbookGrid:
     plain = False
 
     def __init__(self, path: Path, source: str, options: ReadOptions, notes: list[str]) -> None:
+        self.source = source
         try:
             _look_over(path, source, notes)
             with path.open("rb") as file:
@@ -36,11 +38,7 @@ class WorkbookGrid:
             sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
         except (zipfile.BadZipFile, CalamineError) as error:
             raise ValueError(f"{source} is not an XLSX workbook, or is damaged ({error}).") from error
-        tables = [
-            name
-            for name, cells in sheets.items()
-            if any(type(c) in (int, float) for row in cells for c in row)
-        ]
+        tables = [name for name, rows in sheets.items() if {int, float} & set(map(type, chain(*rows)))]
         if len(tables) > 1:
             raise ValueError(
                 f"{source} has numbers on several sheets: {listing(tables, 12)}. Choose one with --sheet."
@@ -88,9 +86,8 @@ def _look_over(path: Path, source: str, notes: list[str]) -> None:
                         width = max(width, sum((c - 64) * 26**i for i, c in enumerate(reversed(letters))))
                     if height * width > MAX_SHEET_CELLS:
                         raise ValueError(
-                            f"A sheet of {source} spans {height:,} rows by {width:,} columns, "
-                            "past the limit of "
-                            f"{MAX_SHEET_CELLS:,} cells. Delete stray cells, or save the sheet as CSV."
+                            f"A sheet of {source} spans {height:,} rows by {width:,} columns, past the limit "
+                            f"of {MAX_SHEET_CELLS:,} cells. Delete stray cells, or save the sheet as CSV."
                         )
     if errors:
         notes.append(
