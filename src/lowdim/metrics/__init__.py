@@ -1,14 +1,7 @@
 """How faithful an embedding is, and how many dimensions the data has.
 
 The measures take anyone's embedding Y of the rows X. They work on blocks of rows, so memory is
-linear. Each gives a `Score`: a float with a `standard_error` and a value `per_row`. Common options:
-
-metric
-    The distance in X: "euclidean", "cosine", "manhattan" or "precomputed". That in Y is Euclidean.
-n_samples
-    How many rows to score, each against all the rows. "auto" scores all of small data and samples
-    large; None scores all. An array gives the positions of the rows to score.
-random_state, n_jobs
+linear. Each gives a `Score`: a float with a `standard_error` and a value `per_row`.
 """
 
 from lowdim.metrics.dimension import intrinsic_dimension

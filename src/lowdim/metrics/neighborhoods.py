@@ -12,65 +12,70 @@ import numpy as np
 
 from lowdim.core.arrays import to_host
 from lowdim.core.checks import generator, whole_number
-from lowdim.metrics.pairs import Apart, Cloud, by_blocks, clouds, scored_rows
+from lowdim.metrics.pairs import Space, by_blocks, rounding, scored_rows, spaces
 from lowdim.metrics.score import Score, mean_score
 
-EXACT_ROWS, EXACT_CURVE_ROWS = 20_000, 5000
-CURVE_POINTS = 200
+EXACT_CURVE_ROWS = 5000  # the curve sorts every row's distances twice, so it is sampled sooner
+CURVE_POINTS = 200  # enough for a smooth line
+TIED_VOTES = 1e-9  # shares of a vote add up only to rounding
 
 
-@dataclass(frozen=True)
-class _Members:
-    """Each scored row's neighbours, as flat lists."""
-
-    owners: np.ndarray
-    neighbors: np.ndarray
-    shares: np.ndarray
-
-
-def _members(apart: Apart, count: int) -> _Members:
-    edge = np.partition(apart.values, count - 1, axis=1)[:, count - 1]
-    slack = apart.slack + 16 * np.finfo(edge.dtype).eps * np.abs(edge)
-    owners, neighbors = np.divmod(
-        np.flatnonzero(apart.values <= (edge + slack)[:, None]), apart.values.shape[1]
-    )
-    tied = apart.values[owners, neighbors] >= (edge - slack)[owners]
-    shares = (count - np.bincount(owners, ~tied)) / np.bincount(owners, tied)
-    return _Members(owners, neighbors, np.where(tied, shares[owners], 1))
+def _nearest(values: np.ndarray, tolerance: np.ndarray, count: int) -> tuple[np.ndarray, ...]:
+    """Each row's `count` nearest, as flat lists of the row, the neighbour and its share of a place."""
+    radius = np.partition(values, count - 1, axis=1)[:, count - 1]
+    tolerance = tolerance + rounding(radius) * np.abs(radius)
+    inside = values <= (radius + tolerance)[:, None]
+    owners, neighbors = np.divmod(np.flatnonzero(inside), values.shape[1])
+    tied = values[owners, neighbors] >= (radius - tolerance)[owners]
+    places_left = count - np.bincount(owners, ~tied)
+    shares = places_left / np.bincount(owners, tied)
+    return owners, neighbors, np.where(tied, shares[owners], 1)
 
 
-def _clearly_below(values: np.ndarray, slack: Any) -> np.ndarray:
-    return values * (1 - 16 * np.finfo(values.dtype).eps) - slack
+def _clearly_below(values: np.ndarray, tolerance: np.ndarray) -> np.ndarray:
+    return values * (1 - rounding(values)) - tolerance
+
+
+def _ranks_of(
+    values: np.ndarray, tolerance: np.ndarray, owners: np.ndarray, others: np.ndarray
+) -> np.ndarray:
+    """The rank of each of `others` from its owner, counting from 1. `values` is sorted in place."""
+    bounds = _clearly_below(values[owners, others], tolerance[owners]).astype(values.dtype)
+    by_owner = np.split(bounds, np.cumsum(np.bincount(owners))[:-1])
+    values.sort(axis=1)
+    return 1 + np.concatenate([row.searchsorted(own) for row, own in zip(values, by_owner, strict=True)])
+
+
+def _all_ranks(values: np.ndarray, tolerance: np.ndarray) -> np.ndarray:
+    """The rank of every value in its row, counting from 1."""
+    order = np.argsort(values, axis=1)
+    ascending = np.take_along_axis(values, order, 1)
+    rises = np.ones(values.shape, bool)
+    rises[:, 1:] = _clearly_below(ascending[:, 1:], tolerance[:, None]) > ascending[:, :-1]
+    places = np.arange(1, values.shape[1] + 1, dtype=np.int32)
+    ranks = np.empty(values.shape, np.int32)
+    np.put_along_axis(ranks, order, np.maximum.accumulate(rises * places, axis=1), 1)
+    return ranks
 
 
 def _intrusions(
-    ranked: Cloud,
-    near: Cloud,
-    count: Any,
-    n_samples: Any,
-    random_state: Any,
-    n_jobs: Any,
-    *,
-    by_rank: bool = True,
+    ranked: Space, near: Space, count: Any, n_samples: Any, seed: Any, n_jobs: Any, *, by_rank: bool = True
 ) -> Score:
     """1 − the share of each row's neighbours in `near` that are not so in `ranked`, by rank or by count."""
     total = len(ranked)
     if not whole_number("n_neighbors", count) < total / 2:
         raise ValueError(f"n_neighbors={count} must be under half of the {total} rows.")
 
-    def part(rows: np.ndarray) -> np.ndarray:
-        members, apart = _members(near.apart(rows), count), ranked.apart(rows)
-        bars = _clearly_below(apart.values[members.owners, members.neighbors], apart.slack[members.owners])
-        apart.values.sort(axis=1)
-        groups = np.split(bars.astype(apart.values.dtype), np.cumsum(np.bincount(members.owners))[:-1])
-        ranks = 1 + np.concatenate(
-            [row.searchsorted(group) for row, group in zip(apart.values, groups, strict=True)]
-        )
-        return np.bincount(members.owners, members.shares * np.clip(ranks - count, 0, None if by_rank else 1))
+    def penalties(rows: np.ndarray) -> np.ndarray:
+        owners, neighbors, shares = _nearest(*near.dissimilarities(rows), count)
+        ranks = _ranks_of(*ranked.dissimilarities(rows), owners, neighbors)
+        penalty = np.maximum(ranks - count, 0) if by_rank else ranks > count
+        return np.bincount(owners, shares * penalty)
 
-    rows = scored_rows(n_samples, total, EXACT_ROWS, random_state)
-    excess = np.concatenate(by_blocks(part, rows, total, n_jobs))
-    return mean_score(1 - excess / count / ((2 * total - 3 * count - 1) / 2 if by_rank else 1), rows, total)
+    rows = scored_rows(n_samples, total, seed)
+    mean_penalty = np.concatenate(by_blocks(penalties, rows, total, n_jobs)) / count
+    worst = (2 * total - 3 * count - 1) / 2 if by_rank else 1
+    return mean_score(1 - mean_penalty / worst, rows, total)
 
 
 def trustworthiness(
@@ -83,9 +88,42 @@ def trustworthiness(
     random_state: Any = 0,
     n_jobs: int | None = None,
 ) -> Score:
-    """Whether rows that are neighbours in Y are near in X: 1 at best, about 0.5 by chance."""
-    given, embedded = clouds(X, Y, metric)
-    return _intrusions(given, embedded, n_neighbors, n_samples, random_state, n_jobs)
+    """Measure whether rows that are neighbours in Y are also near in X.
+
+    Each false neighbour is penalised by how far down it ranks in X (Venna and Kaski 2001).
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_rows, n_columns)
+        The data.
+    Y : array-like of shape (n_rows, n_components)
+        An embedding of the rows, from any method.
+    n_neighbors : int, default=5
+        The size of a neighbourhood, which must be under half of the rows.
+    metric : {"euclidean", "cosine", "manhattan", "precomputed"}, default="euclidean"
+        The distance in X; with "precomputed", X is the square matrix of distances. That in Y is Euclidean.
+    n_samples : "auto", int, array of int or None, default="auto"
+        How many rows to score, each against all the rows, or their positions. None scores all. "auto"
+        scores all of up to 20,000 rows, and otherwise 2,000.
+    random_state : int, Generator or None, default=0
+        Seeds the choice of rows.
+    n_jobs : int or None, default=None
+        The number of threads. None uses every core.
+
+    Returns
+    -------
+    Score
+        1 at best, and about 0.5 by chance.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lowdim import metrics
+    >>> X = np.random.default_rng(0).normal(size=(200, 3)) * [5, 3, 0.5]
+    >>> round(metrics.trustworthiness(X, X[:, :2]), 2)
+    1.0
+    """
+    return _intrusions(*spaces(X, Y, metric), n_neighbors, n_samples, random_state, n_jobs)
 
 
 def continuity(
@@ -98,8 +136,42 @@ def continuity(
     random_state: Any = 0,
     n_jobs: int | None = None,
 ) -> Score:
-    """Whether rows that are neighbours in X stay near in Y: 1 at best, about 0.5 by chance."""
-    given, embedded = clouds(X, Y, metric)
+    """Measure whether rows that are neighbours in X stay near in Y.
+
+    Each lost neighbour is penalised by how far down it ranks in Y (Venna and Kaski 2001).
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_rows, n_columns)
+        The data.
+    Y : array-like of shape (n_rows, n_components)
+        An embedding of the rows, from any method.
+    n_neighbors : int, default=5
+        The size of a neighbourhood, which must be under half of the rows.
+    metric : {"euclidean", "cosine", "manhattan", "precomputed"}, default="euclidean"
+        The distance in X; with "precomputed", X is the square matrix of distances. That in Y is Euclidean.
+    n_samples : "auto", int, array of int or None, default="auto"
+        How many rows to score, each against all the rows, or their positions. None scores all. "auto"
+        scores all of up to 20,000 rows, and otherwise 2,000.
+    random_state : int, Generator or None, default=0
+        Seeds the choice of rows.
+    n_jobs : int or None, default=None
+        The number of threads. None uses every core.
+
+    Returns
+    -------
+    Score
+        1 at best, and about 0.5 by chance.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lowdim import metrics
+    >>> X = np.random.default_rng(0).normal(size=(200, 3)) * [5, 3, 0.5]
+    >>> round(metrics.continuity(X, X[:, :2]), 2)
+    1.0
+    """
+    given, embedded = spaces(X, Y, metric)
     return _intrusions(embedded, given, n_neighbors, n_samples, random_state, n_jobs)
 
 
@@ -113,16 +185,65 @@ def neighbors_kept(
     random_state: Any = 0,
     n_jobs: int | None = None,
 ) -> Score:
-    """The share of each row's nearest in Y that are among its nearest in X (Q_NX at one size)."""
-    given, embedded = clouds(X, Y, metric)
-    return _intrusions(given, embedded, n_neighbors, n_samples, random_state, n_jobs, by_rank=False)
+    """Measure the share of each row's nearest neighbours in Y that are among its nearest in X.
+
+    This is Q_NX at one size of neighbourhood.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_rows, n_columns)
+        The data.
+    Y : array-like of shape (n_rows, n_components)
+        An embedding of the rows, from any method.
+    n_neighbors : int, default=10
+        The size of a neighbourhood, which must be under half of the rows.
+    metric : {"euclidean", "cosine", "manhattan", "precomputed"}, default="euclidean"
+        The distance in X; with "precomputed", X is the square matrix of distances. That in Y is Euclidean.
+    n_samples : "auto", int, array of int or None, default="auto"
+        How many rows to score, each against all the rows, or their positions. None scores all. "auto"
+        scores all of up to 20,000 rows, and otherwise 2,000.
+    random_state : int, Generator or None, default=0
+        Seeds the choice of rows.
+    n_jobs : int or None, default=None
+        The number of threads. None uses every core.
+
+    Returns
+    -------
+    Score
+        From 0 to 1, which is best.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lowdim import metrics
+    >>> X = np.random.default_rng(0).normal(size=(200, 3)) * [5, 3, 0.5]
+    >>> metrics.neighbors_kept(X, X[:, :2]) > metrics.neighbors_kept(X, X[:, :1])
+    True
+    """
+    return _intrusions(*spaces(X, Y, metric), n_neighbors, n_samples, random_state, n_jobs, by_rank=False)
 
 
 @dataclass(frozen=True)
 class Curve:
-    """R_NX at the neighbourhood `sizes`: 1 if every neighbour is kept, 0 by chance.
+    """The share of neighbours kept, beyond chance, at each size of neighbourhood: the result of `rnx_curve`.
 
-    `area` is the area under the curve, against log size.
+    Parameters
+    ----------
+    sizes : ndarray of shape (n_sizes,)
+        The sizes, ascending. There are at most 200, evenly spaced in the logarithm for larger data.
+    values : ndarray of shape (n_sizes,)
+        R_NX at each size: 1 if every neighbour is kept, and 0 by chance.
+    area : Score
+        The area under the curve against the logarithm of the size, scaled to be 1 at best.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lowdim import metrics
+    >>> X = np.random.default_rng(0).normal(size=(200, 3)) * [5, 3, 0.5]
+    >>> curve = metrics.rnx_curve(X, X[:, :2])
+    >>> curve.sizes[:3].tolist()
+    [1, 2, 3]
     """
 
     sizes: np.ndarray
@@ -139,42 +260,65 @@ def rnx_curve(
     random_state: Any = 0,
     n_jobs: int | None = None,
 ) -> Curve:
-    """The share of neighbours kept, beyond chance, at every size. Ties in Y are broken at random."""
-    given, embedded = clouds(X, Y, metric)
-    total = len(given)
-    sizes, shuffled = np.arange(1.0, total - 1), generator(random_state).permutation(total)
+    """Measure the share of neighbours kept, beyond chance, at every size of neighbourhood.
+
+    This is R_NX (Lee, Peluffo-Ordóñez and Verleysen 2015). Ties in Y are broken at random.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_rows, n_columns)
+        The data.
+    Y : array-like of shape (n_rows, n_components)
+        An embedding of the rows, from any method.
+    metric : {"euclidean", "cosine", "manhattan", "precomputed"}, default="euclidean"
+        The distance in X; with "precomputed", X is the square matrix of distances. That in Y is Euclidean.
+    n_samples : "auto", int, array of int or None, default="auto"
+        How many rows to score, each against all the rows, or their positions. None scores all. "auto"
+        scores all of up to 5,000 rows, and otherwise 2,000.
+    random_state : int, Generator or None, default=0
+        Seeds the choice of rows and the breaking of ties.
+    n_jobs : int or None, default=None
+        The number of threads. None uses every core.
+
+    Returns
+    -------
+    Curve
+        The sizes, the value at each, and the area under the curve.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lowdim import metrics
+    >>> X = np.random.default_rng(0).normal(size=(200, 3)) * [5, 3, 0.5]
+    >>> round(metrics.rnx_curve(X, 2 * X).area, 2)
+    1.0
+    """
+    given, embedded = spaces(X, Y, metric)
+    total, others = len(given), len(given) - 1
+    sizes = np.arange(1, others)
+    shown = sizes
+    if total > CURVE_POINTS:
+        shown = np.unique(np.geomspace(1, sizes[-1], CURVE_POINTS).round().astype(int))
+    # R_NX(K) = (others · Q_NX(K) − K) / (others − K), and the area weights each size by 1 / K.
     weights = 1 / sizes / (1 / sizes).sum()
-    # A neighbour that both neighbourhoods hold from size K on adds this to a row's area.
-    worth = np.r_[0, np.cumsum((weights * (total - 1) / (sizes * (total - 1 - sizes)))[::-1])[::-1], 0]
-    chance = weights @ (sizes / (total - 1 - sizes))
+    chance = weights @ (sizes / (others - sizes))
+    gain_at = weights * others / (sizes * (others - sizes))  # from one neighbour kept at one size
+    gain_from = np.pad(np.cumsum(gain_at[::-1])[::-1], 1)  # and at every size from K on
+    shuffled = generator(random_state).permutation(total)
 
-    def part(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        apart = given.apart(rows)
-        order = shuffled[np.argsort(embedded.apart(rows).values[:, shuffled], axis=1)[:, :-1]]
-        by_given = np.argsort(apart.values, axis=1)
-        ascending = np.take_along_axis(apart.values, by_given, 1)
-        rises = np.c_[
-            np.ones(len(rows), bool),
-            _clearly_below(ascending[:, 1:], apart.slack[:, None]) > ascending[:, :-1],
-        ]
-        ranks = np.empty(by_given.shape, np.int32)
-        np.put_along_axis(
-            ranks, by_given, np.maximum.accumulate(rises * np.arange(1, total + 1, dtype=np.int32), axis=1), 1
-        )
-        both = np.maximum(np.take_along_axis(ranks, order, 1), np.arange(1, total, dtype=np.int32))
-        counts = np.cumsum(np.bincount(both.ravel(), minlength=total))[kept]
-        return counts, worth[both].sum(axis=1) - chance
+    def counts_and_areas(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        in_embedding, _ = embedded.dissimilarities(rows)
+        neighbors = shuffled[np.argsort(in_embedding[:, shuffled], axis=1)[:, :-1]]
+        ranks = np.take_along_axis(_all_ranks(*given.dissimilarities(rows)), neighbors, 1)
+        kept_from = np.maximum(ranks, np.arange(1, total, dtype=np.int32))  # the larger of its two ranks
+        counts = np.cumsum(np.bincount(kept_from.ravel(), minlength=total))
+        return counts[shown], gain_from[kept_from].sum(axis=1) - chance
 
-    kept = (
-        np.unique(np.geomspace(1, total - 2, CURVE_POINTS).round().astype(int))
-        if total > CURVE_POINTS
-        else sizes.astype(int)
-    )
-    rows = scored_rows(n_samples, total, EXACT_CURVE_ROWS, random_state)
-    found = by_blocks(part, rows, total, n_jobs)
-    shared = sum(counts for counts, _ in found) / (kept * len(rows))
-    areas = np.concatenate([area for _, area in found])
-    return Curve(kept, ((total - 1) * shared - kept) / (total - 1 - kept), mean_score(areas, rows, total))
+    rows = scored_rows(n_samples, total, random_state, EXACT_CURVE_ROWS)
+    counts, areas = zip(*by_blocks(counts_and_areas, rows, total, n_jobs), strict=True)
+    q_nx = sum(counts) / (shown * len(rows))
+    r_nx = (others * q_nx - shown) / (others - shown)
+    return Curve(shown, r_nx, mean_score(np.concatenate(areas), rows, total))
 
 
 def label_accuracy(
@@ -186,29 +330,58 @@ def label_accuracy(
     random_state: Any = 0,
     n_jobs: int | None = None,
 ) -> Score:
-    """How often the vote of a row's neighbours in Y gives its label.
+    """Measure how often the vote of a row's neighbours in Y gives its own label.
 
-    A tied vote earns its share. Rows with a missing label neither vote nor are scored.
+    A row does not vote for itself, and a tied vote earns its share.
+
+    Parameters
+    ----------
+    Y : array-like of shape (n_rows, n_components)
+        An embedding of the rows, from any method.
+    labels : array-like of shape (n_rows,)
+        The class of each row. Rows with a missing label neither vote nor are scored.
+    n_neighbors : int, default=5
+        How many neighbours vote.
+    n_samples : "auto", int, array of int or None, default="auto"
+        How many rows to score, each against all the rows, or their positions. None scores all. "auto"
+        scores all of up to 20,000 rows, and otherwise 2,000.
+    random_state : int, Generator or None, default=0
+        Seeds the choice of rows.
+    n_jobs : int or None, default=None
+        The number of threads. None uses every core.
+
+    Returns
+    -------
+    Score
+        From 0 to 1, which is best.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lowdim import metrics
+    >>> X = np.random.default_rng(0).normal(size=(200, 3)) * [5, 3, 0.5]
+    >>> metrics.label_accuracy(X[:, :2], X[:, 0] > 0) > 0.9
+    True
     """
     import pandas as pd
 
-    cloud, codes = Cloud.of(Y), pd.factorize(np.asarray(to_host(labels)).ravel())[0]
-    if len(codes) != len(cloud) or whole_number("n_neighbors", n_neighbors) >= (codes >= 0).sum():
+    space = Space.of(Y)
+    codes, _ = pd.factorize(np.asarray(to_host(labels)).ravel())
+    total, labelled = len(space), codes >= 0
+    if len(codes) != total or whole_number("n_neighbors", n_neighbors) >= labelled.sum():
         raise ValueError(
-            f"There are {len(cloud):,} rows, "
-            f"which needs as many labels ({len(codes):,}) and fewer neighbours."
+            f"There are {total:,} rows, which needs as many labels ({len(codes):,}) and fewer neighbours."
         )
 
-    def part(rows: np.ndarray) -> np.ndarray:
-        apart = cloud.apart(rows)
-        apart.values[:, codes < 0] = np.inf
-        members, votes = _members(apart, n_neighbors), np.zeros((len(rows), codes.max() + 1))
-        np.add.at(votes, (members.owners, codes[members.neighbors]), members.shares)
-        winners = votes > votes.max(axis=1, keepdims=True) - 1e-9
+    def accuracies(rows: np.ndarray) -> np.ndarray:
+        values, tolerance = space.dissimilarities(rows)
+        values[:, ~labelled] = np.inf
+        owners, neighbors, shares = _nearest(values, tolerance, n_neighbors)
+        votes = np.zeros((len(rows), codes.max() + 1))
+        np.add.at(votes, (owners, codes[neighbors]), shares)
+        winners = votes > votes.max(axis=1, keepdims=True) - TIED_VOTES
         return winners[np.arange(len(rows)), codes[rows]] / winners.sum(axis=1)
 
-    rows = scored_rows(n_samples, len(cloud), EXACT_ROWS, random_state)
-    rows = rows[codes[rows] >= 0]
-    return mean_score(
-        np.concatenate(by_blocks(part, rows, len(cloud), n_jobs)), rows, int((codes >= 0).sum())
-    )
+    rows = scored_rows(n_samples, total, random_state)
+    rows = rows[labelled[rows]]
+    return mean_score(np.concatenate(by_blocks(accuracies, rows, total, n_jobs)), rows, labelled.sum())

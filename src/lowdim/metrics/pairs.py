@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from lowdim.core.arrays import Array, cast, dense, squared_lengths, to_host
-from lowdim.core.blocks import spans
+from lowdim.core.blocks import BLOCK_CELLS, spans
 from lowdim.core.checks import enough_rows, generator, one_of, whole_number
+from lowdim.core.precision import DOUBLE, SINGLE, dtype_of, resolution
 from lowdim.core.progress import progress
 from lowdim.core.threads import in_order, using_threads
 from lowdim.data.rows import Requirements, sample_positions
@@ -17,74 +18,76 @@ from lowdim.neighbors.distances import METRICS, Anchors, checked_square
 
 T = TypeVar("T")
 
-BLOCK_CELLS = 2**21
-SINGLE_COLUMNS = 64  # with more columns the product dominates, and float32 data stays float32
-SINGLE_RESOLUTION = 1e-3  # float32 cannot rank squared distances under this share of ‖x‖²
-SAMPLED_ROWS = 2000
+NARROW_COLUMNS = 64  # with no more, neighbours are often too close for float32, and float64 costs little
+RANKING_DIGITS = 4  # that a squared distance needs, to be ranked among others
+ROUNDING_UNITS = 16  # the rounding error of a squared distance, in units of the last place
+EXACT_ROWS, SAMPLED_ROWS = 20_000, 2000  # by default all rows are scored up to the first; past it, the second
+
+
+def rounding(values: np.ndarray) -> Any:
+    """The relative error of distances computed in the type of `values`."""
+    return ROUNDING_UNITS * np.finfo(values.dtype).eps
 
 
 @dataclass(frozen=True)
-class Apart:
-    """Distances, or their squares, which rank alike. Those within `slack` of each other are ties."""
+class Space:
+    """Rows, with the distance between them."""
 
-    values: np.ndarray
-    slack: np.ndarray
-
-
-@dataclass(frozen=True)
-class Cloud:
     anchors: Anchors
-    squares: np.ndarray | None
+    squares: np.ndarray | None  # the rows' squared lengths, if distances come from inner products
 
     @classmethod
-    def of(cls, X: Any, metric: str = "euclidean") -> "Cloud":
+    def of(cls, X: Any, metric: str = "euclidean") -> "Space":
         X = matrix_of(X)
         if one_of("metric", metric, METRICS) == "precomputed":
             X = checked_square(X, None, distances=True)
-        anchors = Anchors.of(
-            X if X.shape[1] > SINGLE_COLUMNS else cast(X, float), metric, np.arange(X.shape[0])
-        )
+        dtype = dtype_of(X) if X.shape[1] > NARROW_COLUMNS else DOUBLE
+        anchors = Anchors.of(cast(X, dtype), metric, np.arange(X.shape[0]))
         return cls(anchors, squared_lengths(anchors.points) if metric in ("euclidean", "cosine") else None)
 
     def __len__(self) -> int:
         return len(self.anchors)
 
-    def apart(self, rows: np.ndarray) -> Apart:
-        """From each of `rows` to every row; infinite to itself."""
-        points, own = self.anchors.points, (np.arange(len(rows)), rows)
-        rounding = 16 * np.finfo(points.dtype).eps
+    def subset(self, rows: np.ndarray) -> "Space":
+        return Space(self.anchors.subset(rows), None if self.squares is None else self.squares[rows])
+
+    def dissimilarities(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Distances or their squares, which rank alike, from each of `rows` to every row; infinite to itself.
+
+        With them comes each row's tolerance, within which two values are tied.
+        """
+        points, itself = self.anchors.points, (np.arange(len(rows)), rows)
         if self.squares is None:
             values = np.array(self.anchors.distances(points[rows]))
-            values[own] = np.inf
-            return Apart(values, rounding * values.min(axis=1))
+            values[itself] = np.inf
+            return values, rounding(points) * values.min(axis=1)
         values = dense((-2 * points[rows]) @ points.T)
         values += self.squares
         values += self.squares[rows, None]
-        values[own] = np.inf
-        if points.dtype == np.float32:
-            crowded = (values < SINGLE_RESOLUTION * self.squares[rows, None]).sum(axis=1)
-            if crowded.max() > 2:
-                wide = points.astype(float)
-                return Cloud(replace(self.anchors, points=wide), squared_lengths(wide)).apart(rows)
-        return Apart(
-            values, rounding * (self.squares[rows] + np.median(self.squares[:: len(self) // 100 + 1]))
-        )
+        values[itself] = np.inf
+        if points.dtype == SINGLE:
+            unresolved = values < resolution(SINGLE, RANKING_DIGITS) * self.squares[rows, None]
+            if unresolved.sum(axis=1).max() > 2:
+                wide = cast(points, DOUBLE)
+                return Space(replace(self.anchors, points=wide), squared_lengths(wide)).dissimilarities(rows)
+        typical_square = np.median(self.squares[:: len(self) // 100 + 1])
+        return values, rounding(points) * (self.squares[rows] + typical_square)
 
     def distances(self, rows: np.ndarray) -> np.ndarray:
         """True distances in float64, in units of `anchors.length`; zero to itself."""
-        values = self.apart(rows).values.astype(float, copy=False)
+        values = cast(self.dissimilarities(rows)[0], DOUBLE)
         values[np.arange(len(rows)), rows] = 0
-        return (
-            values if self.squares is None else self.anchors.from_squares(np.maximum(values, 0, out=values))
-        )
+        if self.squares is None:
+            return values
+        return self.anchors.from_squares(np.maximum(values, 0, out=values))
 
 
 def matrix_of(X: Any, *, gaps: bool = False) -> Array:
     return to_host(as_rows(X, Requirements("This measure", gaps)).whole())
 
 
-def clouds(X: Any, Y: Any, metric: str) -> tuple[Cloud, Cloud]:
-    given, embedded = Cloud.of(X, metric), Cloud.of(Y)
+def spaces(X: Any, Y: Any, metric: str) -> tuple[Space, Space]:
+    given, embedded = Space.of(X, metric), Space.of(Y)
     if len(given) != len(embedded):
         raise ValueError(
             f"X has {len(given):,} rows and its embedding {len(embedded):,}. They must be the same rows."
@@ -93,15 +96,11 @@ def clouds(X: Any, Y: Any, metric: str) -> tuple[Cloud, Cloud]:
     return given, embedded
 
 
-def scored_rows(n_samples: Any, total: int, exact: int, random_state: Any) -> np.ndarray:
+def scored_rows(n_samples: Any, total: int, random_state: Any, exact: int = EXACT_ROWS) -> np.ndarray:
     if np.ndim(n_samples):
         rows = np.asarray(n_samples)
-        if (
-            rows.dtype.kind not in "iu"
-            or rows.ndim != 1
-            or not len(rows)
-            or not 0 <= rows.min() <= rows.max() < total
-        ):
+        are_positions = rows.dtype.kind in "iu" and rows.ndim == 1 and len(rows) > 0
+        if not (are_positions and 0 <= rows.min() <= rows.max() < total):
             raise ValueError(f"n_samples as an array must hold row positions from 0 to {total - 1}.")
         return rows
     if n_samples is None or n_samples == "auto":

@@ -6,16 +6,29 @@ import numpy as np
 
 
 class Score(float):
-    """A float with more to say.
+    """The value of a measure: a float that also has a standard error and a value for each row.
 
-    Attributes
+    Each parameter but `value` is kept as an attribute.
+
+    Parameters
     ----------
-    rows : array
+    value : float
+        The measure itself.
+    rows : ndarray of shape (n_scored,) or None, default=None
         The positions of the rows that were scored.
-    per_row : array
-        The score of each of those.
-    standard_error : float
-        From scoring only those rows; 0 if all were scored.
+    per_row : ndarray of shape (n_scored,) or None, default=None
+        The score of each of those rows.
+    standard_error : float, default=0.0
+        The uncertainty that comes from scoring only those rows; 0 if all were scored.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lowdim import metrics
+    >>> X = np.random.default_rng(0).normal(size=(200, 3)) * [5, 3, 0.5]
+    >>> score = metrics.trustworthiness(X, X[:, :1], n_samples=50)
+    >>> score.per_row.shape, score.standard_error > 0
+    ((50,), True)
     """
 
     rows: np.ndarray
