@@ -133,7 +133,7 @@ class TypedTable(Table):
     def _without_empty(self, piece: Piece, at_end: bool) -> Piece:
         if not blank(piece.cells[:1]).any():
             return piece
-        empty = blank(piece.cells).all(axis=0)
+        empty = np.logical_and.reduce(blank(piece.cells))
         if self._keep_empty:  # only the run at the very end goes
             empty = np.logical_and.accumulate(empty[::-1])[::-1] & at_end
         if at_end and empty.all():
