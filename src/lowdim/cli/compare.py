@@ -1,10 +1,13 @@
 """`lowdim compare`."""
 
+import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
+import lowdim
 from lowdim.cli import options as shared
 from lowdim.cli.options import say
 from lowdim.methods.catalogue import method_key
@@ -24,15 +27,8 @@ def compare(
         ),
     ] = None,
     scale: shared.Scale = False,
-    columns: shared.Columns = None,
-    drop: shared.Drop = None,
-    transpose: shared.Transpose = False,
-    sep: shared.Sep = None,
-    decimal: shared.Decimal = None,
-    encoding: shared.Encoding = None,
-    header: shared.Header = None,
-    sheet: shared.Sheet = None,
-    na: shared.Na = None,
+    *,
+    reading: shared.Reading,
 ) -> None:
     """Find out which method and dimension to trust.
 
@@ -43,38 +39,35 @@ def compare(
     Example:
       lowdim compare iris.csv --label Species -o report.html
     """
-    arguments = dict(locals())
-
-    from dataclasses import replace
-
-    import lowdim
     from lowdim.cli.files import check_files
-    from lowdim.cli.source import select, source_of
-    from lowdim.cli.whole import comparable, origin_of
+    from lowdim.report.recipes import origin_of
+    from lowdim.workflow.annotations import labels_and_names
+    from lowdim.workflow.engine import Engine
+    from lowdim.workflow.selection import select
 
     check_files([data], None, page=output)
     chosen = [method_key(name.strip()) for names in methods for name in names.split(",")] if methods else None
-    with source_of(arguments) as source:
+    with reading.open(data, label) as source:
         selection = select(source.table(), label)
-        given = comparable(selection)
-        result = lowdim.compare(given.rows, given.labels, chosen, components, scale=scale, names=given.names)
-    show(replace(result, _origin=origin_of(arguments, selection)), output)
+        say(*selection.description())
+        labels, names = labels_and_names(selection)
+        result = lowdim.compare(
+            Engine().rows(selection), labels, chosen, components, scale=scale, names=names
+        )
+    show(result, origin_of(Path(data).name, source, selection), output)
 
 
-def show(result: Any, output: Path | None) -> None:
-    import sys
-
+def show(result: Any, origin: Any, output: Path | None) -> None:
     import pyarrow as pa
     from rich.console import Console
 
     from lowdim.files.writing import Output, write_table
 
     if output is not None:
-        result.to_html(output)
+        replace(result, _origin=origin).to_html(output)
     Console(stderr=True).print(result)
     if output is not None:
         say(f"Wrote {output}. Open it in a browser.")
     elif not sys.stdout.isatty():
-        write_table(
-            [Output(pa.Table.from_pandas(result.table.reset_index(), preserve_index=False), [])], None
-        )
+        scores = pa.Table.from_pandas(result.table.reset_index(), preserve_index=False)
+        write_table([Output(scores, [])], None)

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
+import lowdim
+from lowdim.cli.compare import show
 from lowdim.cli.options import say
 
 LOADING = """from sklearn.datasets import load_digits
@@ -23,12 +25,8 @@ def demo(
     Example:
       lowdim demo -o digits.html
     """
-    from dataclasses import replace
-
     from sklearn.datasets import load_digits
 
-    import lowdim
-    from lowdim.cli.compare import show
     from lowdim.cli.files import check_files
     from lowdim.report.recipes import Origin
 
@@ -36,4 +34,4 @@ def demo(
     say("Comparing the methods on 1,797 handwritten digits of 8 by 8 pixels.")
     X, y = load_digits(return_X_y=True, as_frame=True)
     origin = Origin("1,797 handwritten digits", ("digits.csv", "--label", "digit"), LOADING)
-    show(replace(lowdim.compare(X, y.rename("digit")), _origin=origin), output)
+    show(lowdim.compare(X, y.rename("digit")), origin, output)

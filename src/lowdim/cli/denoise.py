@@ -1,5 +1,6 @@
 """`lowdim denoise`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -32,8 +33,6 @@ def denoise(
       lowdim denoise noisy.png -o clean.png --atoms atoms.png
       lowdim denoise scratched.png --missing scratches.png -o mended.png
     """
-    from dataclasses import replace
-
     from lowdim.cli.files import check_files
     from lowdim.files.pictures import Picture, encoded, read_mask, read_picture, write_encoded
     from lowdim.methods.sparse import restoration

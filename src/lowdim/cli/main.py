@@ -9,19 +9,17 @@ from typing import Annotated, Any
 import typer
 
 import lowdim
-from lowdim.cli import compare, demo, denoise, impute, reduce, transform
-from lowdim.cli.options import say
+from lowdim.cli.compare import compare
+from lowdim.cli.demo import demo
+from lowdim.cli.denoise import denoise
+from lowdim.cli.impute import impute
+from lowdim.cli.options import say, with_flag_groups
+from lowdim.cli.reduce import reduce
+from lowdim.cli.transform import transform
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (
-    reduce.reduce,
-    transform.transform,
-    impute.impute,
-    compare.compare,
-    denoise.denoise,
-    demo.demo,
-):
-    app.command()(command)
+for command in (reduce, transform, impute, compare, denoise, demo):
+    app.command()(with_flag_groups(command))
 
 
 @app.callback(invoke_without_command=True)

@@ -1,10 +1,19 @@
 """Options that several commands share."""
 
+import ast
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import wraps
+from inspect import Signature, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, NamedTuple
 
 import typer
 from typer import Argument, Option
+
+from lowdim.files.tables.options import ReadOptions
+
+WORDS = {"true": True, "false": False, "none": None}
 
 Data = Annotated[
     str,
@@ -29,28 +38,93 @@ Settings = Annotated[
     list[str] | None,
     Option("--set", metavar="NAME=VALUE", help="A parameter of the method, such as n_neighbors=15."),
 ]
-Columns = Annotated[
-    list[str] | None, Option(metavar="A,B", help="Use only these columns; the rest pass through.")
-]
-Drop = Annotated[list[str] | None, Option(metavar="A,B", help="Do not use these columns; they pass through.")]
-Transpose = Annotated[bool, Option("--transpose", help="The samples are the file's columns.")]
-Sep = Annotated[str | None, Option(metavar="CHAR", help='The separator: one character, "tab" or "space".')]
-Decimal = Annotated[str | None, Option(metavar="CHAR", help='The decimal mark: "." or ",".')]
-Encoding = Annotated[str | None, Option(metavar="NAME", help="The text encoding, such as utf-8 or cp1252.")]
-Header = Annotated[
-    int | None, Option(metavar="ROW", help="The row of column names, from 1; 0 if there is none.")
-]
-Sheet = Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet, by name or number.")]
-Na = Annotated[
-    list[str] | None, Option(metavar="MARK", help="A further mark for a missing value, such as -999.")
-]
-Device = Annotated[str | None, Option(metavar="NAME", help="Compute on this PyTorch device, such as cuda.")]
-Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Work on the Dask cluster at this address.")]
-Workers = Annotated[
-    int | None, Option(metavar="N", min=1, help="Work on a local Dask cluster of N processes.")
-]
 
 
-def say(message: str) -> None:
-    """One line for a person. Control characters in it come from their file, and are not passed on."""
-    typer.echo("".join(c if c.isprintable() else " " for c in message), err=True)
+class Reading(NamedTuple):
+    """The flags that say how to read DATA."""
+
+    columns: list[str] | None = Option(
+        None, metavar="A,B", help="Use only these columns; the rest pass through."
+    )
+    drop: list[str] | None = Option(None, metavar="A,B", help="Do not use these columns; they pass through.")
+    transpose: bool = Option(False, "--transpose", help="The samples are the file's columns.")
+    sep: str | None = Option(None, metavar="CHAR", help='The separator: one character, "tab" or "space".')
+    decimal: str | None = Option(None, metavar="CHAR", help='The decimal mark: "." or ",".')
+    encoding: str | None = Option(None, metavar="NAME", help="The text encoding, such as utf-8 or cp1252.")
+    header: int | None = Option(
+        None, metavar="ROW", help="The row of column names, from 1; 0 if there is none."
+    )
+    sheet: str | None = Option(None, metavar="NAME", help="A workbook's sheet, by name or number.")
+    na: list[str] | None = Option(
+        None, metavar="MARK", help="A further mark for a missing value, such as -999."
+    )
+
+    def open(self, data: str, label: str | None = None) -> AbstractContextManager[Any]:
+        from lowdim.workflow.source import open_source
+
+        na, text, numeric = (tuple(given or ()) for given in (self.na, self.drop, self.columns))
+        options = ReadOptions(
+            self.sep, self.decimal, self.encoding, self.header, self.sheet, na, text, numeric
+        )
+        return open_source(data, options, self.transpose, label)
+
+
+class Computing(NamedTuple):
+    """The flags that say where to work."""
+
+    device: str | None = Option(None, metavar="NAME", help="Compute on this PyTorch device, such as cuda.")
+    scheduler: str | None = Option(None, metavar="ADDRESS", help="Work on the Dask cluster at this address.")
+    workers: int | None = Option(
+        None, metavar="N", min=1, help="Work on a local Dask cluster of N processes."
+    )
+
+    def open(self) -> AbstractContextManager[Any]:
+        from lowdim.workflow.engine import open_engine
+
+        return open_engine(self.device, self.scheduler, self.workers)
+
+
+def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """The command as Typer needs it: each parameter that is a group becomes a flag for each field."""
+    own = signature(command).parameters
+    groups = {name: p.annotation for name, p in own.items() if p.annotation in (Reading, Computing)}
+    flags = [parameter for name, parameter in own.items() if name not in groups]
+    for group in groups.values():
+        flags += signature(group).parameters.values()
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        for name, group in groups.items():
+            given[name] = group(*map(given.pop, group._fields))
+        command(**given)
+
+    run.__signature__ = Signature(flags)  # type: ignore[attr-defined]
+    return run
+
+
+def parsed(text: str) -> Any:
+    """A number, list, true, false or none; anything else is a word."""
+    try:
+        return WORDS[text.lower()] if text.lower() in WORDS else ast.literal_eval(text)
+    except (ValueError, SyntaxError):
+        return text
+
+
+def parameters_of(settings: list[str] | None) -> dict[str, Any]:
+    parameters = {}
+    for setting in settings or ():
+        name, equals, value = (part.strip() for part in setting.partition("="))
+        if not equals:
+            raise ValueError(f'--set needs NAME=VALUE, not "{setting}".')
+        parameters[name] = parsed(value)
+    return parameters
+
+
+def say(*lines: str) -> None:
+    """Lines for a person. Control characters in them come from their file, and are not passed on."""
+    for line in lines:
+        typer.echo("".join(c if c.isprintable() else " " for c in line), err=True)
+
+
+def say_written(*paths: Path | None) -> None:
+    say(*(f"Wrote {path}." for path in paths if path is not None))

@@ -31,18 +31,9 @@ def reduce(
     ] = None,
     plot: Annotated[Path | None, Option(metavar="FILE.html", help="Draw the first two coordinates.")] = None,
     distances: Annotated[bool, Option("--distances", help="DATA is a square matrix of distances.")] = False,
-    columns: shared.Columns = None,
-    drop: shared.Drop = None,
-    transpose: shared.Transpose = False,
-    sep: shared.Sep = None,
-    decimal: shared.Decimal = None,
-    encoding: shared.Encoding = None,
-    header: shared.Header = None,
-    sheet: shared.Sheet = None,
-    na: shared.Na = None,
-    device: shared.Device = None,
-    scheduler: shared.Scheduler = None,
-    workers: shared.Workers = None,
+    *,
+    reading: shared.Reading,
+    computing: shared.Computing,
 ) -> None:
     """Give each row of a table a few coordinates.
 
@@ -54,52 +45,46 @@ def reduce(
       lowdim reduce iris.csv -m lda --label Species --plot iris.html
       lowdim reduce roads.csv -m mds --distances
     """
-    arguments = dict(locals())
-    key = method_key(method)
-    if key == "lda" and label is None:
-        raise ValueError("LDA needs classes. Name their column with --label.")
-
-    from lowdim.cli import fitting
-    from lowdim.cli.distances import select_distances
-    from lowdim.cli.engine import engine_of
     from lowdim.cli.files import check_files
-    from lowdim.cli.scatter import ScatterSample
-    from lowdim.cli.source import select, source_of
     from lowdim.files.writing import write_table
     from lowdim.models import model_file
+    from lowdim.report.scatter import ScatterSample
+    from lowdim.workflow import fitting
+    from lowdim.workflow.outputs import appended
+    from lowdim.workflow.selection import select, select_distances
 
+    key = method_key(method)
+    name, traits = METHODS[key].name, METHODS[key].estimator()._traits
+    if traits.target and label is None:
+        wanted = "classes" if traits.target == "classes" else "values to predict"
+        raise ValueError(f"{name} needs {wanted}. Name their column with --label.")
     check_files([data], output, save, page=plot)
-    model = fitting.configured(key, settings)
+    parameters = shared.parameters_of(settings)
+    if components is not None:
+        parameters["n_components"] = shared.parsed(components)
+    model = fitting.configured(key, parameters, computing.device)
     if distances:
-        if "metric" not in model.get_params() or scale:
-            raise ValueError(
-                "--distances works with -m mds, classical-mds, isomap or lle, and without --scale."
-            )
-        model.set_params(metric="precomputed")
-    if device is not None and "device" in model.get_params():
-        model.set_params(device=device)
-    with engine_of(arguments) as engine, source_of(arguments) as source:
+        fitting.expect_distances(model, scale)
+    with computing.open() as engine, reading.open(data, label) as source:
         if distances:
             selection = select_distances(source)
         else:
-            selection = select(source.table(), label, units_matter=not scale and key not in ("lda", "ica"))
-        rows = engine.rows(selection if key == "lda" else selection.unlabelled())
-        if components is not None:
-            model.set_params(n_components=fitting.parsed(components))
-        elif not any(setting.startswith("n_components") for setting in settings or ()):
-            model.set_params(n_components=fitting.default_size(key, rows))
-        model = fitting.fitted(model, rows, scale)
+            selection = select(source.table(), label, units_matter=not (scale or traits.ignores_units))
+        say(*selection.description())
+        rows = engine.rows(selection, labelled=traits.target is not None)
+        if "n_components" not in parameters:
+            model.set_params(n_components=fitting.default_size(model, rows))
+        model = fitting.fitted(model, rows, scale, say)
         del rows
         say(fitting.summary(model))
-        outputs = engine.outputs(selection, model.transform, list(model.get_feature_names_out()))
+        outputs = appended(engine, selection, model.transform, list(model.get_feature_names_out()))
         scatter = ScatterSample(selection)
 
         def then() -> None:
             if plot is not None:
-                scatter.write(plot, f"{METHODS[key].name} of {Path(source.name).name}")
+                scatter.write(plot, f"{name} of {Path(source.name).name}")
             if save is not None:
                 model_file.save(model, save)
 
         write_table(outputs if plot is None else map(scatter.add, outputs), output, then)
-    for path in filter(None, (output, save, plot)):
-        say(f"Wrote {path}.")
+    shared.say_written(output, save, plot)

@@ -11,61 +11,80 @@ import pandas as pd
 from lowdim.core.checks import generator, one_of, whole_number
 from lowdim.core.progress import progress
 from lowdim.core.threads import using_threads
+from lowdim.files.atomic import replacing
 from lowdim.report import findings as wording
-from lowdim.report.dimension import Dimension, dimension_of
+from lowdim.report import page, terminal
+from lowdim.report.dimension import dimension_of
+from lowdim.report.findings import Outcome
 from lowdim.report.measures import MEASURES
 from lowdim.report.recipes import Origin
-from lowdim.report.study import Study, study_of
+from lowdim.report.study import study_of
 from lowdim.report.trials import Trial, candidates, run_trial
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Comparison:
+class Comparison(Outcome):
     """The result of `compare`. It prints as a table, and shows as one in a notebook.
 
-    Attributes
+    Each of the first four parameters is an attribute.
+
+    Parameters
     ----------
-    table : DataFrame
-        A row for each method. A method that failed has NaN for its scores, and the reason as its note.
-    dimension
-        `verdict` (None for pure noise), and the estimates `twonn`, `mle`, `variance_90` and `bayesian`.
-    findings, cautions : list of str
+    table : DataFrame of shape (n_methods, n_columns)
+        A row for each method, with its scores, `seconds`, `held_out` and `note`. A method that failed
+        has NaN for its scores, and the reason as its note.
+    dimension : Dimension
+        How many dimensions the data has.
+    findings : list of str
+        What the scores say, in sentences.
+    cautions : list of str
+        What may make the scores mislead.
+    _study, _trials, _pca, _origin : object
+        What the page is drawn from. They are not part of the public interface.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from lowdim import compare
+    >>> result = compare(*load_iris(return_X_y=True), methods=["pca", "lda"])
+    >>> list(result.table.index)
+    ['PCA', 'LDA']
     """
 
-    table: pd.DataFrame
-    dimension: Dimension
-    findings: list[str]
-    cautions: list[str]
-    _study: Study
-    _trials: list[Trial]
-    _pca: Any
-    _origin: Origin
-
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
-        """The full page: one file that works offline. It is also written to `path`, if given."""
-        from lowdim.files.atomic import replacing
-        from lowdim.report.page import page
+        """Make the full page, with its pictures: one file that works offline.
 
-        text = page(self)
+        Parameters
+        ----------
+        path : str, path or None, default=None
+            Where to write the page. With None, it is only returned.
+
+        Returns
+        -------
+        str
+            The page's HTML.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from lowdim import compare
+        >>> "PCA" in compare(load_iris().data, methods=["pca"]).to_html()
+        True
+        """
+        text = page.page(self)
         if path is not None:
             with replacing(path) as scratch:
                 scratch.write_text(text, encoding="utf-8")
         return text
 
     def _repr_html_(self) -> str:
-        from lowdim.report.page import summary
-
-        return summary(self)
+        return page.summary(self)
 
     def __rich__(self) -> Any:
-        from lowdim.report.terminal import renderable
-
-        return renderable(self)
+        return terminal.renderable(self)
 
     def __repr__(self) -> str:
-        from lowdim.report.terminal import plain
-
-        return plain(self)
+        return terminal.plain(self)
 
 
 def compare(
@@ -83,19 +102,29 @@ def compare(
 
     Parameters
     ----------
-    X : (n_samples, n_features)
-        Gaps are filled by Bayesian PCA first.
-    y : (n_samples,), or the name of a column of the data frame X
-        Labels, for LDA, the label accuracy and the colours.
-    methods : list or dict, or None for those that suit the data
+    X : array, data frame, sparse matrix, tensor, path or Dask collection of shape (n_samples, n_features)
+        The data. Missing values are filled by Bayesian PCA first.
+    y : array of shape (n_samples,), str or None, default=None
+        Labels, or the name of their column in the data frame X. They serve the methods that need
+        them, the label accuracy and the colours.
+    methods : list, dict or None, default=None
         Each is a name such as "isomap", any library's estimator, or a finished embedding of the same
-        rows. A dict gives them names to show.
-    n_components : int
-    scale : bool
+        rows. A dict gives them names to show. None tries the methods that suit the data.
+    n_components : int, default=2
+        The dimension of the embeddings, for the methods given by name.
+    scale : bool, default=False
         Give every column the same spread first.
-    names : (n_samples,)
-        Row names, for the page. By default, a data frame's index.
-    random_state, n_jobs
+    names : array of shape (n_samples,) or None, default=None
+        Row names, for the page. None takes a data frame's index.
+    random_state : int, Generator or None, default=0
+        Seeds the choice of held-out rows, and the methods given by name.
+    n_jobs : int or None, default=None
+        The number of threads. None uses all cores.
+
+    Returns
+    -------
+    Comparison
+        The scores, the data's dimension, and what they say in words.
 
     Examples
     --------
@@ -116,16 +145,9 @@ def compare(
             run_trial(name, chosen[name], study, training, shown)
             for name in progress(chosen, "Methods", len(chosen))
         ]
-    return Comparison(
-        _table(trials),
-        dimension,
-        wording.findings(dimension, trials, study),
-        wording.cautions(dimension, trials, study, count),
-        study,
-        trials,
-        pca,
-        Origin(),
-    )
+    findings = wording.findings(dimension, trials, study)
+    cautions = wording.cautions(dimension, trials, study, count)
+    return Comparison(_table(trials), dimension, findings, cautions, study, trials, pca, Origin())
 
 
 def _table(trials: list[Trial]) -> pd.DataFrame:

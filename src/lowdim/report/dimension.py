@@ -27,7 +27,33 @@ NEARLY_ALL = 0.999  # past this share of the variance, further directions change
 
 @dataclass(frozen=True)
 class Dimension:
-    """`verdict` is None if all is noise. `variance_90` is None if more than 200 axes are needed."""
+    """How many dimensions the data has: a verdict, and the estimates behind it.
+
+    `compare` gives one as its `dimension`. Each parameter is an attribute.
+
+    Parameters
+    ----------
+    verdict : int or None
+        The dimension to believe. None if the columns look like independent noise.
+    curved : bool
+        Whether the verdict comes from the distances between neighbours, and not from a linear fit.
+    twonn : float
+        The estimate from each row's two nearest neighbours (TwoNN).
+    mle : float
+        The maximum likelihood estimate, from each row's 10 to 20 nearest neighbours.
+    variance_90 : int or None
+        The principal components that hold 90% of the variance. None if more than 200 are needed.
+    bayesian : int
+        The components that Bayesian PCA finds above the noise.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_swiss_roll
+    >>> from lowdim import compare
+    >>> dimension = compare(make_swiss_roll(1500, random_state=0)[0], methods=["pca"]).dimension
+    >>> dimension.verdict, dimension.curved, dimension.variance_90
+    (2, True, 3)
+    """
 
     verdict: int | None
     curved: bool
@@ -45,23 +71,37 @@ def dimension_of(X: Array, geometry: Array, rng: np.random.Generator) -> tuple[D
         used = np.flatnonzero(abs(X).sum(axis=0)) if issparse(X) else slice(None)
         linear = BayesianPCA().fit(X[:, used]).n_components_ if d > 1 else 1
     scores, shares = pca.transform(X), np.cumsum(pca.explained_variance_ratio_, dtype=float)
-    signal = min(linear, scores.shape[1], int(np.searchsorted(shares, NEARLY_ALL)) + 1)
+    signal = min(linear, scores.shape[1], _axes_for(NEARLY_ALL, shares))
     if d > 1 and not has_linear_structure(X, signal, shares[0]):
         signal = 0
     # Directions that barely stand out are better judged by how the rows bend.
-    clear = 0 < signal < d and shares[signal - 1] / signal > CLEAR * (1 - shares[signal - 1]) / (d - signal)
-    bent = d > 1 and not clear and has_other_structure(X, rng)
-
-    def falls(rows: np.ndarray, kept: int) -> bool:
-        shuffled = np.c_[rows[:, :kept], rng.permuted(rows[:, kept:], axis=0)]
-        return intrinsic_dimension(rows, "mle") < CURVED * intrinsic_dimension(shuffled, "mle")
+    bent = d > 1 and not _stands_out(signal, shares, d) and has_other_structure(X, rng)
+    enough = _axes_for(VARIANCE_SHARE, shares)
+    # Variances that fade with no floor of noise give Bayesian PCA nowhere to stop.
+    fading = signal > max(FEW, 2 * enough)
 
     twonn, mle = intrinsic_dimension(geometry), intrinsic_dimension(geometry, "mle")
     verdict, curved = signal or None, False
-    enough = int(np.searchsorted(shares, VARIANCE_SHARE)) + 1
-    # Variances that fade with no floor of noise give Bayesian PCA nowhere to stop.
-    if bent or signal > max(FEW, 2 * enough) or falls(scores if signal or issparse(X) else X, signal):
+    if bent or fading or _shuffling_adds_dimensions(scores if signal or issparse(X) else X, signal, rng):
         verdict, curved = max(1, round(mle)), True
-    elif signal > 1 and falls(scores[:, :signal], 0):
+    elif signal > 1 and _shuffling_adds_dimensions(scores[:, :signal], 0, rng):
         verdict, curved = max(1, round(intrinsic_dimension(scores[:, :signal], "mle"))), True
     return Dimension(verdict, curved, twonn, mle, enough if enough <= len(shares) else None, linear), pca
+
+
+def _axes_for(share: float, cumulative_shares: np.ndarray) -> int:
+    return int(np.searchsorted(cumulative_shares, share)) + 1
+
+
+def _stands_out(signal: int, cumulative_shares: np.ndarray, n_columns: int) -> bool:
+    """Whether the first `signal` axes are clearly wider than the rest."""
+    if not 0 < signal < n_columns:
+        return False
+    share = cumulative_shares[signal - 1]
+    return bool(share / signal > CLEAR * (1 - share) / (n_columns - signal))
+
+
+def _shuffling_adds_dimensions(rows: np.ndarray, kept: int, rng: np.random.Generator) -> bool:
+    """Whether the columns after the first `kept` hold structure that shuffling each of them destroys."""
+    shuffled = np.c_[rows[:, :kept], rng.permuted(rows[:, kept:], axis=0)]
+    return intrinsic_dimension(rows, "mle") < CURVED * intrinsic_dimension(shuffled, "mle")

@@ -1,13 +1,18 @@
 """Plain sentences drawn from a comparison's figures."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from lowdim.methods.catalogue import METHODS
 from lowdim.report.dimension import Dimension
+from lowdim.report.recipes import Origin
 from lowdim.report.study import Study
 from lowdim.report.trials import Trial
 
+SIMPLEST = next(iter(METHODS.values())).name
 STANDARD_ERRORS = 2
 NAMED_TIES = 4
 FEW_JUDGES = 30
@@ -56,7 +61,7 @@ def _answer(trials: list[Trial], question: Question) -> str | None:
     if len(best) == 1:
         return f"{question.opening}, {best[0].name} is best ({score})."
     names = [trial.name for trial in best]
-    plain = " PCA is as good as any, and the simplest." if "PCA" in names else ""
+    plain = f" {SIMPLEST} is as good as any, and the simplest." if SIMPLEST in names else ""
     who = f"{len(names)} of the methods" if len(names) > NAMED_TIES else _joined(names)
     return f"{question.opening}, {who} are too close to call (best {score}).{plain}"
 
@@ -117,3 +122,17 @@ def cautions(dimension: Dimension, trials: list[Trial], study: Study, count: int
     if failed := [trial.name for trial in trials if not trial.scores]:
         found.append(f"{_joined(failed)} did not run; the reason is under the table.")
     return found
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Outcome:
+    """What a comparison found: all that its page and its printed table are made from."""
+
+    table: pd.DataFrame
+    dimension: Dimension
+    findings: list[str]
+    cautions: list[str]
+    _study: Study
+    _trials: list[Trial]
+    _pca: Any
+    _origin: Origin

@@ -1,7 +1,7 @@
 """The comparison as one HTML file that works offline."""
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,11 +11,9 @@ from plotly.offline import get_plotlyjs
 from lowdim import __version__
 from lowdim.core.arrays import dense
 from lowdim.report import figures
+from lowdim.report.findings import Outcome
 from lowdim.report.measures import MEASURES, cells
 from lowdim.report.recipes import preamble, recipe
-
-if TYPE_CHECKING:
-    from lowdim.report.comparison import Comparison
 
 COLOUR_COLUMNS = 64  # with more, those that load most on the first components are offered
 SCREE_COMPONENTS = 30
@@ -25,7 +23,7 @@ _templates = Environment(
 )
 
 
-def _shared(result: "Comparison") -> dict[str, Any]:
+def _shared(result: Outcome) -> dict[str, Any]:
     return {
         "result": result,
         "study": result._study,
@@ -34,7 +32,7 @@ def _shared(result: "Comparison") -> dict[str, Any]:
     }
 
 
-def summary(result: "Comparison") -> str:
+def summary(result: Outcome) -> str:
     return _templates.get_template("notebook.html").render(_shared(result))
 
 
@@ -48,25 +46,17 @@ def _colouring(name: str, values: pd.Series, numeric: bool) -> dict[str, Any]:
     return {"name": name, "classes": classes, "values": codes.tolist()}
 
 
-def _colourings(result: "Comparison") -> list[dict[str, Any]]:
+def _colourings(result: Outcome) -> list[dict[str, Any]]:
     study, found = result._study, []
-    if study.labels is not None:
-        found.append(
-            _colouring(
-                str(study.labels.name), study.labels.iloc[study.shown], figures.is_continuous(study.labels)
-            )
-        )
+    if (labels := study.labels) is not None:
+        found.append(_colouring(str(labels.name), labels.iloc[study.shown], figures.is_continuous(labels)))
     found.append({"name": "Each row's trustworthiness", "own": True})
-    found.append(
-        _colouring(
-            "Held out or fitted", pd.Series(np.where(study.held[study.shown], "held out", "fitted")), False
-        )
-    )
+    sides = np.where(study.held[study.shown], "held out", "fitted")
+    found.append(_colouring("Held out or fitted", pd.Series(sides), False))
     strength = (result._pca.loadings_[:10].astype(float) ** 2).sum(axis=0)
     for index in np.sort(np.argsort(-strength, kind="stable")[:COLOUR_COLUMNS]):
-        found.append(
-            _colouring(study.columns[index], pd.Series(dense(study.shown_values[:, [index]])[:, 0]), True)
-        )
+        values = dense(study.shown_values[:, [index]])[:, 0]
+        found.append(_colouring(study.columns[index], pd.Series(values), True))
     return found
 
 
@@ -74,7 +64,7 @@ def _plain(figure: Any) -> Any:
     return json.loads(figure.to_json())
 
 
-def page(result: "Comparison") -> str:
+def page(result: Outcome) -> str:
     study, pca = result._study, result._pca
     drawn, shown = [trial for trial in result._trials if trial.Y is not None], study.X[study.shown]
     scree = figures.scree(pca).update_xaxes(range=[0.4, min(SCREE_COMPONENTS, pca.n_components_) + 0.6])

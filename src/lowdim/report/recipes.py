@@ -2,11 +2,15 @@
 
 import shlex
 from dataclasses import dataclass
+from typing import Any
 
-from lowdim.methods.base import Reducer
-from lowdim.methods.catalogue import METHODS
+from lowdim.methods.catalogue import key_of
 from lowdim.report.study import Study
 from lowdim.report.trials import Trial
+from lowdim.workflow.selection import Selection
+from lowdim.workflow.source import Source
+
+LISTED_COLUMNS = 20  # with more, the Python names those to leave out
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,42 @@ class Origin:
     title: str = "your data"
     arguments: tuple[str, ...] = ("DATA",)
     loading: str = ""
+
+
+def origin_of(name: str, source: Source, selection: Selection) -> Origin:
+    """How to read the file `name` again as `source` read it."""
+    options = source.options
+    reading = {key: getattr(options, key) for key in ("sep", "decimal", "encoding", "header", "sheet")}
+    reading["na"] = list(options.na) or None
+    flags = _flags(
+        reading | {"columns": list(options.numeric), "drop": list(options.text), "label": source.label}
+    )
+    keywords = "".join(f", {key}={value!r}" for key, value in reading.items() if value is not None)
+    lines = [f"table = lowdim.read_table({name!r}{keywords})", f"X = {_data_of(selection, source.transpose)}"]
+    if selection.label is not None:
+        lines.append(f"y = table[{selection.table.names[selection.label]!r}]")
+    if source.transpose:
+        flags.append("--transpose")
+    return Origin("standard input" if name == "-" else name, (name, *flags), "\n".join(lines))
+
+
+def _flags(options: dict[str, Any]) -> list[str]:
+    words = []
+    for key, given in options.items():
+        for value in given if isinstance(given, list) else [given]:
+            if str(value).startswith("-"):  # alone, it would be read as a flag
+                words.append(f"--{key}={value}")
+            elif value is not None:
+                words += [f"--{key}", str(value)]
+    return words
+
+
+def _data_of(selection: Selection, transpose: bool) -> str:
+    if transpose:
+        return 'table.select_dtypes("number").T.to_numpy()'
+    if len(selection.used) <= min(LISTED_COLUMNS, len(selection.passed)):
+        return f"table[{selection.named(selection.used)!r}]"
+    return f"table.drop(columns={selection.named(selection.passed)!r})" if selection.passed else "table"
 
 
 def preamble(origin: Origin, study: Study) -> str:
@@ -30,18 +70,16 @@ def recipe(trial: Trial, origin: Origin, study: Study) -> tuple[str, str]:
     model = trial.model
     if model is None:
         return "", ""
-    key = next((key for key, method in METHODS.items() if method.name == type(model).__name__), None)
-    if key is None or not isinstance(model, Reducer):
+    if (key := key_of(model)) is None:
         return f"Z = {' '.join(repr(model).split())}.fit_transform(X)", ""
     given, usual = model.get_params(), type(model)().get_params()
     count = given.pop("n_components")
     changed = {name: value for name, value in given.items() if repr(value) != repr(usual[name])}
     call = ", ".join([repr(count), *(f"{name}={value!r}" for name, value in changed.items())])
     words = ["lowdim", "reduce", *origin.arguments, "-m", key, "-k", str(count), *["--scale"] * study.scaled]
-    if key == "lda" and "--label" not in words:
+    if model._traits.target and "--label" not in words:
         words += ["--label", "COLUMN"]
     for name, value in changed.items():
         words += ["--set", f"{name}={value}"]
-    return f"Z = lowdim.{type(model).__name__}({call}).fit_transform(X{', y' * (key == 'lda')})", shlex.join(
-        words
-    )
+    data = "X, y" if model._traits.target else "X"
+    return f"Z = lowdim.{type(model).__name__}({call}).fit_transform({data})", shlex.join(words)

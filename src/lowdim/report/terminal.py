@@ -1,24 +1,21 @@
 """A comparison as text."""
 
 import io
-from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console, Group
 from rich.table import Table
 from rich.text import Text
 
+from lowdim.report.findings import Outcome
 from lowdim.report.measures import MEASURES, cells
-
-if TYPE_CHECKING:
-    from lowdim.report.comparison import Comparison
 
 
 def _text(words: str, style: str = "") -> Text:
     return Text("".join(c if c.isprintable() else " " for c in words), style)
 
 
-def renderable(result: "Comparison") -> Group:
+def renderable(result: Outcome) -> Group:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     table.add_column("Method")
     for title in [*(MEASURES[key].short for key in MEASURES if key in result.table), "Secs"]:
@@ -43,7 +40,7 @@ def renderable(result: "Comparison") -> Group:
     )
 
 
-def plain(result: "Comparison") -> str:
+def plain(result: Outcome) -> str:
     text = io.StringIO()
     Console(file=text, width=100, force_jupyter=False, color_system=None).print(renderable(result))
     return text.getvalue()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
+import pandas as pd
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
@@ -15,14 +15,11 @@ from lowdim import metrics
 from lowdim.core.arrays import Array, dense, nonzero_or_one, squared_lengths, to_host
 from lowdim.methods.base import Reducer
 from lowdim.methods.catalogue import METHODS, method_key
+from lowdim.methods.traits import DataShape
 from lowdim.metrics import Curve, Score
 from lowdim.report.study import Study
 
-USUAL = ("pca", "lda", "ica", "kernel-pca", "mds", "isomap", "lle", "autoencoder")  # simplest first
-SETTINGS = {"lle": {"method": "modified"}, "ica": {"algorithm": "picard"}}
-NEIGHBORS = 10
-THIN_ROWS = 3000  # with no more rows, the usual number of neighbours can reach across a fold
-NETWORK_COLUMNS = 5000  # the autoencoder makes rows dense, so wider sparse data does not suit it
+NEIGHBORS = 10  # of each row, in the local scores
 
 
 @dataclass(frozen=True)
@@ -41,30 +38,16 @@ class Trial:
 def candidates(methods: Any, study: Study, count: int, random_state: Any) -> dict[str, Any]:
     """Estimators and finished embeddings, by the name to show."""
     if methods is None:
-        unsuited = {
-            "lda": study.classes is None,
-            "autoencoder": issparse(study.X) and study.X.shape[1] > NETWORK_COLUMNS,
-        }
-        methods = [key for key in USUAL if not unsuited.get(key)]
+        methods = [key for key, method in METHODS.items() if method.estimator()._suits(study.shape)]
     if isinstance(methods, str) or hasattr(methods, "fit") or hasattr(methods, "shape"):
         methods = [methods]
-    pairs = (
-        methods.items()
-        if isinstance(methods, Mapping)
-        else (m if isinstance(m, tuple) else (None, m) for m in methods)
-    )
+    if isinstance(methods, Mapping):
+        methods = methods.items()
     found: dict[str, Any] = {}
-    for name, method in pairs:
+    for entry in methods:
+        name, method = entry if isinstance(entry, tuple) else (None, entry)
         if isinstance(method, str):
-            key = method_key(method)
-            most = study.classes.max() if key == "lda" and study.classes is not None else count
-            method = METHODS[key].estimator()(int(min(count, most)), **SETTINGS.get(key, {}))
-            if "random_state" in method.get_params():
-                method.set_params(random_state=random_state)
-            if key in ("isomap", "lle") and len(study.held) <= THIN_ROWS:
-                method.set_params(n_neighbors="auto")
-            elif key == "lle" and count > 6:
-                method.set_params(n_neighbors=2 * count)
+            method = _to_compare(method_key(method), study.shape, count, random_state)
         name = stem = str(name or (type(method).__name__ if hasattr(method, "fit") else "Embedding"))
         while name in found:
             name = f"{stem} {len(found) + 1}"
@@ -72,6 +55,14 @@ def candidates(methods: Any, study: Study, count: int, random_state: Any) -> dic
     if not found:
         raise ValueError("methods is empty. Name at least one, or leave it as None.")
     return found
+
+
+def _to_compare(key: str, shape: DataShape, count: int, random_state: Any) -> Reducer:
+    """One of our methods, with the settings that it proposes for such data."""
+    kind = METHODS[key].estimator()
+    size = min(count, kind._most_components(shape)) if kind._traits.target else count  # y may allow fewer
+    model = kind(size, **kind._settings_to_compare(shape, count))
+    return model.set_params(random_state=random_state) if "random_state" in model.get_params() else model
 
 
 def run_trial(name: str, method: Any, study: Study, training: Array, shown: Array) -> Trial:
@@ -109,13 +100,24 @@ def _embedded(method: Any, study: Study, training: Array, shown: Array) -> tuple
     if not hasattr(model, "transform"):
         return model, np.asarray(model.fit_transform(study.X), float)[study.shown], False
     if hasattr(model, "__sklearn_tags__") and get_tags(model).target_tags.required:
-        if study.classes is None:
-            raise ValueError("It needs class labels (y, or --label).")
-        classes = study.classes[~study.held]
-        model.fit(training if classes.min() >= 0 else training[classes >= 0], classes[classes >= 0])
+        y, known = _target(model, study)
+        model.fit(training if known.all() else training[known], y[known])
     else:
         model.fit(training)
     return model, np.asarray(dense(model.transform(shown)), float), True
+
+
+def _target(model: Any, study: Study) -> tuple[np.ndarray, np.ndarray]:
+    """What the model needs as y for the training rows, and which of those rows have it."""
+    if isinstance(model, Reducer) and model._traits.target != "classes":
+        if study.labels is None:
+            raise ValueError("It needs values to predict (y, or --label).")
+        values = pd.to_numeric(study.labels).to_numpy(float)[~study.held]
+        return values, ~np.isnan(values)
+    if study.classes is None:
+        raise ValueError("It needs class labels (y, or --label).")
+    classes = study.classes[~study.held]
+    return classes, classes >= 0
 
 
 def _scores(

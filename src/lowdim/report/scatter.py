@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from lowdim.cli.source import Selection
 from lowdim.files.atomic import replacing
 from lowdim.files.writing import Output
+from lowdim.workflow.selection import Selection
 
 POINTS = 20_000
 
@@ -28,7 +28,7 @@ class ScatterSample:
         return output
 
     def write(self, path: Path, title: str) -> None:
-        from lowdim import plot
+        from lowdim.report.figures import embedding
 
         frame, passed, label = self._kept[0].to_pandas(), self._selection.passed, self._selection.label
         texts = frame.iloc[:, : len(passed)]
@@ -36,6 +36,6 @@ class ScatterSample:
         colour = None if label is None else frame.iloc[:, passed.index(label)]
         if len(frame) < self._seen:
             title += f" ({len(frame):,} of {self._seen:,} rows)"
-        figure = plot.embedding(frame.iloc[:, len(passed) :], color=colour, names=names, title=title)
+        figure = embedding(frame.iloc[:, len(passed) :], color=colour, names=names, title=title)
         with replacing(path) as scratch:
             figure.write_html(scratch, include_plotlyjs=True, config={"displaylogo": False})

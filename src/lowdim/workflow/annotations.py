@@ -1,0 +1,37 @@
+"""What the columns that pass through say of each row: its label and its name."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from lowdim.workflow.selection import Selection
+
+MOST_CLASSES = 20  # with more distinct numerals, a label is a measurement
+NUMERAL_SHARE = 0.9  # of such a label's cells; the rest count as missing
+
+
+def labels_and_names(selection: Selection) -> tuple[pd.Series | None, np.ndarray]:
+    table, places = selection.table, []
+    cells: dict[int, list[pa.Array]] = {index: [] for index in selection.passed}
+    for piece in table.pieces():
+        places.append(piece.places)
+        for index, parts in cells.items():
+            parts.append(table.column(piece, index))
+    texts = {i: pa.chunked_array(parts).to_pandas().rename(table.names[i]) for i, parts in cells.items()}
+    labels = None if selection.label is None else _labels(texts[selection.label], table.given_marks)
+    return labels, _row_names(list(texts.values()), np.concatenate(places))
+
+
+def _labels(text: pd.Series, missing_marks: tuple[str, ...]) -> pd.Series:
+    labels = text.replace(["", *missing_marks], None)
+    numbers = pd.to_numeric(labels, errors="coerce")
+    measured = numbers.nunique() > MOST_CLASSES and numbers.count() > NUMERAL_SHARE * labels.count()
+    return numbers if measured else labels
+
+
+def _row_names(texts: list[pd.Series], places: np.ndarray) -> np.ndarray:
+    """The text column that tells most rows apart, or else their places in the file."""
+    telling = max((text for text in texts if text.dtype != object), key=pd.Series.nunique, default=None)
+    if telling is not None and telling.nunique() > len(places) / 2:
+        return telling.astype(str).to_numpy()
+    return np.char.add("row ", places.astype(str))

@@ -1,0 +1,53 @@
+"""Where a table is worked on: here, on a PyTorch device, or on a Dask cluster."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from lowdim.core.devices import find_device
+from lowdim.core.progress import progress
+from lowdim.data.cluster import connect, map_in_order, spread_rows
+from lowdim.data.rows import ArrayRows, Requirements, Rows
+from lowdim.data.table_rows import rows_of_table
+from lowdim.files.tables.table import Piece
+from lowdim.workflow.selection import Selection
+
+
+@dataclass(frozen=True)
+class Engine:
+    device: Any = None
+    client: Any = None
+
+    def rows(self, selection: Selection, labelled: bool = False) -> Rows:
+        """The data to fit on."""
+        label = selection.label if labelled else None
+        if self.client is None:
+            rows = rows_of_table(selection.table, selection.used, label)
+        else:
+            rows = spread_rows(self.client, selection.table, selection.used, label)
+        return rows.requiring(Requirements(device=self.device))
+
+    def results(self, selection: Selection, work: Callable[[Rows], Any]) -> Iterator[tuple[Piece, Any]]:
+        """Each piece of the table, in order, with what `work` makes of its data."""
+        if self.client is None:
+            return ((piece, work(rows)) for piece, rows in self._pieces(selection))
+        return map_in_order(self.client, work, self._pieces(selection))
+
+    def _pieces(self, selection: Selection) -> Iterator[tuple[Piece, Rows]]:
+        start = 0
+        for piece in progress(selection.table.pieces(), "Writing"):
+            X = selection.table.numbers(piece, selection.used)
+            yield piece, ArrayRows(X, Requirements(device=self.device), start=start)
+            start += len(piece.places)
+
+
+@contextmanager
+def open_engine(device: str | None, scheduler: str | None, workers: int | None) -> Iterator[Engine]:
+    if sum(choice is not None for choice in (device, scheduler, workers)) > 1:
+        raise ValueError("Give only one of --device, --scheduler and --workers.")
+    if scheduler is None and workers is None:
+        yield Engine(None if device is None else find_device(device))
+    else:
+        with connect(scheduler, workers) as client:
+            yield Engine(client=client)

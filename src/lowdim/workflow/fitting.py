@@ -1,0 +1,92 @@
+"""From a method's key to a fitted model: its default size, scaling, and what to do about gaps."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from lowdim.core.caveats import warn
+from lowdim.core.checks import listing
+from lowdim.data.rows import BadCell, Block, Requirements, Rows
+from lowdim.methods.catalogue import METHODS
+from lowdim.methods.prepared import Prepared
+from lowdim.methods.traits import DataShape
+
+USUAL_SIZE = 2  # enough for a picture
+
+
+def configured(key: str, parameters: dict[str, Any], device: str | None = None) -> Any:
+    """The estimator with these parameters, and with `device` if it takes one."""
+    model = METHODS[key].estimator()()
+    known = model.get_params()
+    if unknown := set(parameters) - set(known):
+        raise ValueError(
+            f'{METHODS[key].name} has no parameter "{min(unknown)}". It has: {", ".join(known)}.'
+        )
+    if device is not None and "device" in known:
+        parameters = parameters | {"device": device}
+    return model.set_params(**parameters)
+
+
+def expect_distances(model: Any, scale: bool) -> None:
+    """Have the model take its input as a matrix of distances."""
+    if scale or not model._traits.distances:
+        *others, last = (key for key, method in METHODS.items() if method.estimator()._traits.distances)
+        raise ValueError(f"--distances works with -m {', '.join(others)} or {last}, and without --scale.")
+    model.set_params(metric="precomputed")
+
+
+def default_size(model: Any, rows: Rows) -> int | None:
+    if model._traits.finds_own_size:
+        return None
+    n_rows = rows.n_rows if rows.resident else sys.maxsize  # counting a stream would cost a pass
+    n_classes = None
+    if model._traits.target == "classes":
+        n_classes = len(rows.requiring(Requirements(gaps=True)).reduce(_classes, np.union1d))
+    most = model._most_components(DataShape(n_rows, rows.n_columns, n_classes, rows.sparse))
+    return max(1, min(USUAL_SIZE, most))
+
+
+def _classes(block: Block) -> np.ndarray:
+    return np.unique(block.y if block.weight is None else block.y[block.weight > 0])
+
+
+def fitted(model: Any, rows: Rows, scale: bool = False, say: Callable[[str], None] = warn) -> Any:
+    """Fit, scaling if asked. If there turn out to be gaps, deal with them and `say` how."""
+    try:
+        return _prepared(model, scale).fit(rows)
+    except BadCell as cell:
+        if not cell.is_gap or "precomputed" in (getattr(model, "metric", ""), getattr(model, "kernel", "")):
+            raise
+    name, counterpart = type(model).__name__, model._counterpart_for_gaps(rows.n_columns)
+    if counterpart is not None:
+        other = type(counterpart).__name__
+        say(f"The table has missing values, so {other} (probabilistic {name}) is used in place of {name}.")
+        return _prepared(counterpart, scale).fit(rows)
+    say(f"The table has missing values, which {name} cannot take, so they are first filled by Bayesian PCA.")
+    return _prepared(model, scale, fill=True).fit(rows)
+
+
+def _prepared(model: Any, scale: bool, fill: bool = False) -> Any:
+    """A method that can scale its own columns is left to do so."""
+    if scale and "scale" in model.get_params():
+        model, scale = model.set_params(scale=True), False
+    return Prepared(model, fill=fill, scale=scale) if fill or scale else model
+
+
+def summary(model: Any) -> str:
+    """A line about a fitted model."""
+    model = getattr(model, "model_", model)
+    name, facts = type(model).__name__, []
+    if hasattr(model, "explained_variance_ratio_"):
+        shares = model.explained_variance_ratio_
+        of = model._traits.explains
+        facts.append(f"keeping {shares.sum():.1%} of {of} ({listing([f'{share:.1%}' for share in shares])})")
+    if hasattr(model, "stress_"):
+        facts.append(f"stress {model.stress_:.4f}")
+    if hasattr(model, "residual_variance_"):
+        facts.append(f"residual variance {model.residual_variance_[-1]:.4f}")
+    if hasattr(model, "n_landmarks_"):
+        facts.append("exact" if model.n_landmarks_ is None else f"through {model.n_landmarks_:,} landmarks")
+    return ", ".join([f"{name}: {model.n_components_} component(s)", *facts]) + "."

@@ -1,0 +1,61 @@
+"""A model's results as pieces of a table, with the columns that pass through."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lowdim.core.arrays import contiguous, dense
+from lowdim.data.rows import BadCell, Rows
+from lowdim.files.tables.table import distinct_names
+from lowdim.files.writing import Output
+from lowdim.workflow.engine import Engine
+from lowdim.workflow.selection import Selection
+
+
+def appended(
+    engine: Engine, selection: Selection, work: Callable[[Rows], Any], names: list[str]
+) -> Iterator[Output]:
+    """The columns that pass through, then the results of `work` under these names."""
+    passed = selection.passed
+    header = distinct_names([*selection.named(passed), *names])
+    try:
+        for piece, result in engine.results(selection, work):
+            columns = [selection.table.column(piece, index) for index in passed]
+            columns += [pa.array(column) for column in contiguous(dense(result).T)]
+            yield Output(pa.table(columns, header), list(range(len(passed), len(header))))
+    except BadCell as cell:
+        row, column = cell.args[:2]
+        name, kind = selection.named(selection.used)[int(column)], "missing" if cell.is_gap else "infinite"
+        raise ValueError(
+            f'{selection.table.source}, data row {row + 1}, column "{name}": the value is {kind}, '
+            "and this model needs complete rows. lowdim impute fills gaps."
+        ) from cell
+
+
+def imputed(engine: Engine, selection: Selection, model: Any, std: bool = False) -> Iterator[Output]:
+    """The table with its gaps filled or, with `std`, with each data cell's standard deviation."""
+    table = selection.table
+    for piece, result in engine.results(selection, partial(_deviations, model) if std else model.impute):
+        columns = [table.column(piece, index) for index in range(len(table.names))]
+        gaps = np.isnan(dense(table.numbers(piece, selection.used)))
+        whole = table.small and len(piece.places) == table.n_rows
+        for at, index in enumerate(selection.used):
+            values = pa.array(result[:, at])
+            columns[index] = values if std else _filled(columns[index], values, gaps[:, at], whole)
+        texts = {i for i in selection.passed if pa.types.is_string(columns[i].type)}  # they keep their marks
+        yield Output(pa.table(columns, table.names), [i for i in table.numeric if i not in texts])
+
+
+def _deviations(model: Any, rows: Rows) -> Any:
+    return model.impute(rows, return_std=True)[1]
+
+
+def _filled(given: pa.Array, values: pa.Array, gaps: np.ndarray, whole: bool) -> pa.Array:
+    """Typed digits stay as they were. So does a column's type, if it is seen `whole` and has no gap."""
+    if pa.types.is_string(given.type):
+        return pc.if_else(pa.array(gaps), values.cast(pa.string()), given)
+    return given if whole and not gaps.any() else values

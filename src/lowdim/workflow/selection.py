@@ -1,0 +1,141 @@
+"""Which of a table's columns are data, and which pass through."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+from scipy.sparse import issparse
+
+from lowdim.core.checks import listing
+from lowdim.files.tables.hints import suspicions, unlike_units
+from lowdim.files.tables.table import Table
+from lowdim.workflow.source import Source
+
+HINT_CELLS = 2**20  # looked at for identifiers and unlike units
+
+
+@dataclass(frozen=True)
+class Selection:
+    table: Table
+    used: list[int]
+    label: int | None = None
+    hints: Sequence[str] = ()  # what looks wrong
+
+    @property
+    def passed(self) -> list[int]:
+        return sorted(set(range(len(self.table.names))) - set(self.used))
+
+    def named(self, columns: Sequence[int]) -> list[str]:
+        return [self.table.names[index] for index in columns]
+
+    def description(self) -> list[str]:
+        """Lines for a person: how the table was read, what is used, and what looks wrong."""
+        lines = [f"Note: {note}" for note in self.table.notes]
+        lines.append(f"Using {len(self.used):,} columns: {listing(self.named(self.used), 12)}.")
+        if self.passed:
+            lines.append(f"Passing through: {listing(self.named(self.passed), 12)}.")
+        return lines + [f"Note: {hint}" for hint in self.hints]
+
+
+def select(table: Table, label: str | None = None, *, units_matter: bool = False) -> Selection:
+    """Every numeric column that holds a value."""
+    used, hints = table.numeric, []
+    if not used:
+        raise ValueError(
+            f"{table.source} has no numeric columns. If it should, check --sep, --decimal and --header."
+        )
+    head = table.numbers(next(table.pieces()), used)
+    if not issparse(head):  # a sparse table has no gaps to leave out, and no identifiers
+        names, empty = [table.names[index] for index in used], _empty_columns(table, head)
+        if empty.any():
+            hints.append(f"Empty, and so not used: {listing(list(compress(names, empty)))}.")
+        head = head[: max(100, HINT_CELLS // len(used)), ~empty]
+        used = list(compress(used, ~empty))
+        hints += _hints(list(compress(names, ~empty)), head, units_matter)
+    return Selection(table, used, None if label is None else table.find([label])[0], hints)
+
+
+def _empty_columns(table: Table, head: np.ndarray) -> np.ndarray:
+    """Whether each numeric column is empty. The table is read only as far as it takes to know."""
+    empty, pieces = np.isnan(head).all(axis=0), table.pieces()
+    while empty.any() and (piece := next(pieces, None)):
+        empty &= np.isnan(table.numbers(piece, table.numeric)).all(axis=0)
+    if empty.all():
+        raise ValueError(f"{table.source} has no numbers: every numeric column is empty.")
+    return empty
+
+
+def _hints(names: list[str], head: np.ndarray, units_matter: bool) -> list[str]:
+    hints = list(suspicions(names, head))
+    if units_matter:
+        spreads = np.ma.masked_invalid(head).std(axis=0, dtype=float).filled(0)
+        if units := unlike_units(names, spreads):
+            hints.append(f"{units} --scale gives all the same spread.")
+    return hints
+
+
+def select_for(source: Source, names: Sequence[str] | None, count: int, *, last: bool = False) -> Selection:
+    """The columns that a model expects: by name, or else by position if the count is right.
+
+    With `last`, the last `count` numeric columns will do.
+    """
+    if names is None:
+        return _by_position(source.table(), count, last)
+    try:
+        return _by_name(source, names)
+    except ValueError:
+        table = source.table()
+        if last or (not table.named and len(table.numeric) == count):
+            return _by_position(table, count, last)
+        raise
+
+
+def _by_name(source: Source, names: Sequence[str]) -> Selection:
+    table = source.table() if source.transpose else source.table(numeric=tuple(names))
+    used = table.find(list(names))
+    if dropped := set(used) - set(table.numeric):
+        raise ValueError(
+            f'The model needs "{table.names[min(dropped)]}" as numbers, so it cannot be dropped.'
+        )
+    return Selection(table, used)
+
+
+def _by_position(table: Table, count: int, last: bool) -> Selection:
+    found = len(table.numeric)
+    if found < count or (found > count and not last):
+        raise ValueError(f"The model takes {count:,} columns, and {table.source} has {found:,} numeric ones.")
+    return Selection(table, table.numeric[-count:])
+
+
+def select_distances(source: Source) -> Selection:
+    """The columns of a square matrix of distances, in the order of its rows."""
+    table = source.table()
+    if not table.small or table.n_rows is None:
+        raise ValueError(
+            f"{table.source} is too large for --distances. Save the matrix as .npy and use the library."
+        )
+    height = table.n_rows
+    if len(table.numeric) == len(table.names) == height + 1 and table.named:
+        table = source.table(text=(table.names[0],))  # the labels are numbers
+    if (width := len(table.numeric)) != height:
+        extra = (
+            f'column "{table.names[table.numeric[height]]}" has no row'
+            if width > height
+            else f"data row {width + 1} has no column"
+        )
+        raise ValueError(
+            f"{table.source} is not square: it has {height} rows and {width} columns of numbers, so {extra}."
+        )
+    selection = Selection(table, table.numeric)
+    if not (table.named and selection.passed):
+        return selection
+    labels = [
+        str(label) for p in table.pieces() for label in table.column(p, selection.passed[0]).to_pylist()
+    ]
+    if sorted(labels) == sorted(selection.named(table.numeric)):
+        return Selection(table, table.find(labels))
+    table.notes.append(
+        "The row labels differ from the column names; rows and columns are taken to be in the same order."
+    )
+    return selection

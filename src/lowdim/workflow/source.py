@@ -1,0 +1,38 @@
+"""A table file, and how to read it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from lowdim.files.standard_input import located
+from lowdim.files.tables.formats import open_table
+from lowdim.files.tables.options import ReadOptions
+from lowdim.files.tables.table import Table
+from lowdim.files.tables.transposed import TransposedTable
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    name: str
+    options: ReadOptions
+    transpose: bool
+    label: str | None
+
+    def table(self, **changes: Any) -> Table:
+        text = (*self.options.text, self.label) if self.label else self.options.text
+        table = open_table(self.path, replace(self.options, **{"text": text} | changes), self.name)
+        return TransposedTable(table) if self.transpose else table
+
+
+@contextmanager
+def open_source(
+    data: str, options: ReadOptions, transpose: bool = False, label: str | None = None
+) -> Iterator[Source]:
+    """A dash for `data` is standard input."""
+    if label and transpose:
+        raise ValueError("--label cannot be used with --transpose, which leaves no column of labels.")
+    with located(data) as (path, name):
+        yield Source(path, name, options, transpose, label)
