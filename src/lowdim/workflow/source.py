@@ -22,8 +22,8 @@ class Source:
     label: str | None
 
     def table(self, **changes: Any) -> Table:
-        text = (*self.options.text, self.label) if self.label else self.options.text
-        table = open_table(self.path, replace(self.options, **{"text": text} | changes), self.name)
+        changes.setdefault("text", (*self.options.text, self.label) if self.label else self.options.text)
+        table = open_table(self.path, replace(self.options, **changes), self.name)
         return TransposedTable(table) if self.transpose else table
 
 
