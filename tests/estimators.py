@@ -10,7 +10,7 @@ SETTINGS = {
     "ksvd": {"n_components": 6, "n_nonzero": 2, "max_iter": 4},
     "dictionary-learning": {"n_components": 6, "max_iter": 4},
 }
-LANDMARKS = [key for key in ("kernel-pca", "classical-mds", "mds", "isomap", "lle") if key in METHODS]
+LANDMARKS = [key for key, method in METHODS.items() if "n_landmarks" in method.estimator()().get_params()]
 NAMES = [*METHODS, *(f"{key}+landmarks" for key in LANDMARKS)]
 
 
@@ -21,7 +21,13 @@ def make(name, **changes):
 
 
 def every(**exempt):
-    """All the estimators, less those exempt for the reason given. In a name, _ stands for -."""
+    """All the estimators. An exempt one is skipped with the reason given. In a name, _ stands for -."""
     reasons = {key.replace("_", "-"): reason for key, reason in exempt.items()}
-    kept = [n for n in NAMES if n.partition("+")[0] not in reasons and n.partition("+")[2] not in reasons]
-    return pytest.mark.parametrize("name", kept)
+    if unknown := set(reasons) - {*METHODS, "landmarks"}:
+        raise ValueError(f"There is no method {min(unknown)} to exempt.")
+
+    def case(name):
+        skips = [pytest.mark.skip(reason=reasons[part]) for part in name.split("+") if part in reasons]
+        return pytest.param(name, marks=skips)
+
+    return pytest.mark.parametrize("name", list(map(case, NAMES)))

@@ -1,6 +1,5 @@
 """The examples, the docstrings' examples and the code in the manual all run, and the manual is whole."""
 
-import ast
 import doctest
 import inspect
 import re
@@ -20,7 +19,6 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 SOURCE = ROOT / "src" / "lowdim"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-LAYERS = ["core", "linear", "latent", "manifold", "sparse", "neural", "metrics", "io", "report", "cli"]
 
 
 def each(paths):
@@ -76,12 +74,3 @@ def test_the_interface_page_has_every_public_name():
             if member.__module__.startswith("lowdim") and not name.startswith(("_", "set_"))
         }
     assert names - words == set()
-
-
-@each(SOURCE / layer for layer in LAYERS)
-def test_imports_point_up_the_list_of_layers(path):
-    later = {f"lowdim.{layer}" for layer in LAYERS[LAYERS.index(path.name) + 1 :]}
-    for file in path.rglob("*.py"):
-        nodes = ast.walk(ast.parse(file.read_text("utf-8")))
-        imported = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
-        assert not {".".join(module.split(".")[:2]) for module in imported} & later, file

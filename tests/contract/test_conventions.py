@@ -12,15 +12,33 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
+from lowdim.methods.catalogue import METHODS
+
 pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+def passes_the_checks(model):
+    results = check_estimator(model, on_fail=None)
+    assert {r["check_name"]: str(r["exception"])[:400] for r in results if r["status"] == "failed"} == {}
+    assert sum(r["status"] == "passed" for r in results) > 30
+
+
+@pytest.mark.parametrize("key", METHODS)
+def test_the_defaults_pass_check_estimator(key):
+    passes_the_checks(METHODS[key].estimator()())
 
 
 @every()
 def test_passes_check_estimator(name):
-    model = make(name, **({"n_components": None} if name == "lda" else {}))
-    results = check_estimator(model, on_fail=None)
-    assert {r["check_name"]: str(r["exception"])[:400] for r in results if r["status"] == "failed"} == {}
-    assert sum(r["status"] == "passed" for r in results) > 30
+    passes_the_checks(make(name, **({"n_components": None} if name == "lda" else {})))
+
+
+def test_an_exemption_is_a_skip_with_its_reason():
+    skipped = {case.values[0]: case.marks for case in every(kernel_pca="why").args[1] if case.marks}
+    assert set(skipped) == {"kernel-pca", "kernel-pca+landmarks"}
+    assert skipped["kernel-pca"][0].kwargs == {"reason": "why"}
+    with pytest.raises(ValueError, match="kernal"):
+        every(kernal_pca="why")
 
 
 @every()

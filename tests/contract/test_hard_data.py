@@ -1,17 +1,21 @@
 """Degenerate data gives an answer or a clear refusal, and never a silent NaN."""
 
 import importlib.util
+import re
+import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
 from estimators import every, make
-from samples import SHARED, close, curved
+from samples import SHARED, close, curved, explained
 
 import lowdim
 from lowdim.core.arrays import dense
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "error::RuntimeWarning")
+# So few rows cannot show ICA that these sources are not Gaussian, and it says so.
+NEARLY_GAUSSIAN = "Sources .* too close to Gaussian"
+pytestmark = pytest.mark.filterwarnings("error", f"ignore:{NEARLY_GAUSSIAN}")
 
 X, Y = curved()
 TAKES_GAPS = dict.fromkeys(
@@ -28,22 +32,83 @@ AWKWARD = {
 }
 
 
+GRAPHS = ("isomap", "lle")
+WARNINGS = {
+    ("wide", "lda"): "shrinkage",
+    **{("in pieces", key): "in 2 pieces" for key in GRAPHS},
+}
+LIMITS = {
+    (
+        "in pieces",
+        "dictionary-learning",
+    ): "its default penalty follows the far piece, and zeroes the near one",
+    ("one outlier", "lda"): "beside the outlier's, the other variances are taken for rounding",
+}
+SEEDED = dict.fromkeys(
+    ["landmarks", "autoencoder", "ksvd", "dictionary_learning"], "it draws rows by position"
+)
+
+
+def fitted(name, kind):
+    """The model, its coordinates, and what it warned of."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        warnings.filterwarnings("ignore", NEARLY_GAUSSIAN)
+        Z = dense((model := make(name)).fit_transform(*AWKWARD[kind]))
+    return model, Z, " ".join(str(warning.message) for warning in caught)
+
+
+def recovered(Z, truth):
+    """The share of the variance of `truth` that each row's two nearest on the map predict."""
+    Z = Z / np.where(np.ptp(Z, axis=0), np.ptp(Z, axis=0), 1)
+    nearest = np.argsort(np.linalg.norm(Z[:, None] - Z, axis=2) + 1e9 * np.eye(len(Z)), axis=1)[:, :2]
+    return 1 - (truth[nearest].mean(axis=1) - truth).var() / truth.var()
+
+
 @every()
 @pytest.mark.parametrize("kind", AWKWARD)
-def test_awkward_data_gives_finite_results(name, kind):
-    data, y = AWKWARD[kind]
-    model = make(name)
-    Z = dense(model.fit_transform(data, y))
-    assert np.isfinite(Z).all() and np.ptp(Z[:, 0]) > 0
-    assert np.isfinite(model.inverse_transform(Z)).all()
-    if kind == "repeated rows":
-        close(Z[: len(X)], Z[-len(X) :], 1e-7)
+def test_awkward_data_still_shows_the_sheet(name, kind):
+    if (kind, name) in LIMITS:
+        pytest.skip(LIMITS[kind, name])
+    model, Z, said = fitted(name, kind)
+    expected = WARNINGS.get((kind, name.partition("+")[0]))
+    assert re.search(expected, said) if expected else not said
+    assert np.isfinite(Z).all() and np.isfinite(model.inverse_transform(Z)).all()
+    sheet = Z[: len(X)]
+    if model._traits.target:  # it keeps as much of the classes as a regression on every column can
+        data, y = AWKWARD[kind]
+        members = np.eye(3)[y]
+        assert (explained(members, Z) > 0.9 * explained(members, data / np.ptp(data, axis=0).clip(1))).all()
+    else:
+        assert recovered(sheet, X[: len(sheet), 0]) > 0.6
+
+
+@every()
+def test_copies_of_a_row_land_together(name):
+    Z = fitted(name, "repeated rows")[1]
+    close(Z[: len(X)], Z[-len(X) :], 1e-7)
+
+
+@every(**SEEDED, bayesian_pca="more rows outweigh its prior")
+def test_repeating_every_row_changes_at_most_the_scale(name):
+    got, want = fitted(name, "repeated rows")[1][: len(X)], make(name).fit_transform(X, Y)
+    close(got / got.std(), want / want.std(), 1e-3)
+
+
+@every(
+    **dict.fromkeys(["svd", "ksvd", "dictionary_learning"], "it models the data about the origin"),
+    ppca="the noise is averaged over all the columns",
+    autoencoder="its network grows with the columns",
+)
+def test_constant_columns_change_nothing(name):
+    close(fitted(name, "constant columns")[1], make(name).fit_transform(X, Y), 1e-4)
 
 
 @every()
 def test_identical_rows_are_refused_or_placed_together(name):
     try:
-        Z = dense(make(name).fit_transform(np.full((30, 5), 0.3), np.arange(30) % 3))
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            Z = dense(make(name).fit_transform(np.full((30, 5), 0.3), np.arange(30) % 3))
     except ValueError as error:
         assert not isinstance(error, np.linalg.LinAlgError)
         assert any(word in str(error) for word in ("constant", "distinct"))
@@ -95,4 +160,5 @@ def test_the_shared_hard_inputs_pass():
     spec = importlib.util.spec_from_file_location("hard_inputs", path)
     cases = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(cases)
-    assert cases.main(lib=lowdim) == 0
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        assert cases.main(lib=lowdim) == 0

@@ -15,6 +15,8 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 X, Y = curved()
 NEW = curved(25, seed=1)[0]
 UNCENTRED = dict.fromkeys(["svd", "ksvd", "dictionary_learning"], "it models the data about the origin")
+# Their coordinates are standardised; those of the others are in the units of the data.
+FREE_OF_UNITS = ("lda", "ica", "ppca", "bayesian-pca", "kernel-pca", "lle", "autoencoder")
 SEEDED = "it draws rows by position"
 
 
@@ -56,8 +58,7 @@ def test_an_offset_in_float32_does_not_matter(name):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_units_do_not_matter(name, unit, dtype):
     want, got = placed(name), placed(name, (X * unit).astype(dtype), (NEW * unit).astype(dtype)).astype(float)
-    ratio = np.abs(got).max() / np.abs(want).max()
-    close(got / (unit if abs(np.log10(ratio)) > 1 else 1), want, 5e-3)
+    close(got / (1 if name.partition("+")[0] in FREE_OF_UNITS else unit), want, 5e-3)
 
 
 @every()

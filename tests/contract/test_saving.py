@@ -28,6 +28,19 @@ def test_a_loaded_model_is_the_same_model(name, dtype, tmp_path):
     close(loaded.inverse_transform(Z), model.inverse_transform(Z), 0)
 
 
+def test_an_attribute_that_the_user_added_is_kept(tmp_path):
+    model = lowdim.PCA(2).fit(curved()[0])
+    model.batch, model._scratch = "March", object()
+    lowdim.save(model, tmp_path / "m")
+    assert lowdim.load(tmp_path / "m").batch == "March"
+
+
+def test_a_private_attribute_can_be_renamed_without_changing_the_format(monkeypatch):
+    path = MODELS / "format-1" / "svd.lowdim"
+    monkeypatch.setattr(lowdim.TruncatedSVD, "_saved", lowdim.TruncatedSVD._saved | {"projection": "_other"})
+    assert lowdim.load(path)._other.forward.shape == (5, 2)
+
+
 @every()
 def test_every_method_has_a_released_model(name):
     assert list(MODELS.glob(f"format-*/{name}.lowdim")), "run: python tests/record_models.py"

@@ -133,7 +133,7 @@ def test_fista_stays_on_the_device(device):
 def test_the_neighbour_search_runs_on_the_device(device):
     search = NeighborSearch(Anchors.of(X, "euclidean", np.arange(len(X))))
     with guard():
-        found = search.among(5, beside=torch.zeros(1, device=device))
+        found = search.among(5, torch.device(device))
     assert (found.indices == search.among(5).indices).all()
 
 

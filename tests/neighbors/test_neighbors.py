@@ -41,11 +41,12 @@ def test_float32_clusters_far_apart_keep_their_neighbours():
 @pytest.mark.parametrize(("power", "approximate"), [(1.2, True), (0, False)])
 def test_the_approximate_search_is_used_only_where_its_recall_is_high(monkeypatch, power, approximate):
     monkeypatch.setattr(neighbors, "APPROXIMATE_ROWS", 1000)
-    X = with_spectrum(3000, 600, np.arange(1.0, 601) ** -power)
+    X = with_spectrum(3000, 1500, np.arange(1.0, 1501) ** -power)
     search = NeighborSearch.of(anchors_of(X), 10, np.random.default_rng(0))
     truth = np.argsort(cdist(X[:300], X))[:, 1:11]
-    assert (search.among(10).indices[:300, None] == truth[:, :, None]).any(axis=2).mean() >= 0.95
-    assert search.shortlist is not None or not approximate
+    recall = (search.among(10).indices[:300, None] == truth[:, :, None]).any(axis=2).mean()
+    assert (search.index is not None) == approximate
+    assert recall >= (0.95 if approximate else 1)
 
 
 @given(seed=st.integers(0, 999), metric=st.sampled_from(["euclidean", "precomputed"]))

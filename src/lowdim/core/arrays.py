@@ -67,6 +67,11 @@ def dense(x: Array) -> Array:
     return x.toarray() if issparse(x) else x
 
 
+def stored_values(x: Array) -> Array:
+    """The non-zero cells of a sparse matrix, or all those of a dense one."""
+    return x.data if issparse(x) else x
+
+
 def contiguous(x: Array) -> Array:
     """A dense array with its rows one after another in memory."""
     return x.contiguous() if is_tensor(x) else np.ascontiguousarray(x)

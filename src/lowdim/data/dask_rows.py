@@ -1,6 +1,7 @@
 """Rows of a Dask array or data frame. Blocks are worked on where they lie and merged in a tree."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -14,8 +15,8 @@ from lowdim.core.arrays import Array, dense
 from lowdim.core.checks import enough_rows
 from lowdim.core.precision import dtype_of
 from lowdim.core.threads import using_threads
+from lowdim.data.matrices import as_matrix, is_dask, row_sides
 from lowdim.data.rows import ArrayRows, BadCell, Block, Requirements, Rows, add
-from lowdim.data.sources import as_matrix, is_dask, row_sides
 
 T = TypeVar("T")
 
@@ -31,8 +32,7 @@ class DaskRows(Rows):
             self.names = X.columns
             if words := [name for name, dtype in X.dtypes.items() if dtype.kind not in "biuf"]:
                 raise ValueError(f'Column "{words[0]}" is not numeric. Drop it or encode it.')
-            single = all(str(dtype).lower() == "float32" for dtype in X.dtypes)
-            self.dtype = np.dtype(np.float32 if single else np.float64)
+            self.dtype = dtype_of(*X.dtypes)
             self.n_columns, self._parts = len(X.columns), X.to_delayed()
             self._known = [np.nan] * len(self._parts)
         else:
@@ -77,13 +77,13 @@ class DaskRows(Rows):
             if np.array_equal(cuts, self._known, equal_nan=True):
                 return list(side.to_delayed().ravel() if hasattr(side, "chunks") else side.to_delayed())
             side = side.compute()
-        y, weight = row_sides(self.n_rows, *((side, None) if name == "y" else (None, side)))
+        y, weight = (side, None) if name == "y" else (None, side)
+        y, weight = row_sides(self.n_rows, y, weight, self.requirements.target)
         return np.split(weight if y is None else y, np.cumsum(self._lengths)[:-1])
 
     def _tasks(self, job: Callable[[ArrayRows], Any]) -> list[Any]:
-        shared = dask.delayed(
-            _Job(job, self.requirements, self.names, self.dtype), name=f"lowdim-job-{uuid4().hex}"
-        )
+        whole = _Job(job, self.requirements, self.names, self.dtype)
+        shared = dask.delayed(whole, name=f"lowdim-job-{uuid4().hex}", traverse=False)
         starts = np.cumsum([0, *self._known[:-1]])
         return [
             dask.delayed(_run)(shared, part, index, float(start), y, weight)
@@ -120,13 +120,14 @@ class DaskRows(Rows):
         return super().take(indices)
 
 
+@dataclass(frozen=True, eq=False)
 class _Job:
     """What every part needs, sent to each worker once."""
 
-    def __init__(
-        self, job: Callable[[ArrayRows], Any], requirements: Requirements, names: Any, dtype: np.dtype
-    ) -> None:
-        self.job, self.requirements, self.names, self.dtype = job, requirements, names, dtype
+    job: Callable[[ArrayRows], Any]
+    requirements: Requirements
+    names: Any
+    dtype: np.dtype
 
 
 def _side_by_side(parts: list[Any]) -> Any:
@@ -147,9 +148,8 @@ def _run(shared: _Job, part: Any, index: int, start: float, y: Any, weight: Any)
         X = csr_array(part) if issparse(part) else np.empty(part.shape, shared.dtype)
         return shared.job(ArrayRows(X, shared.requirements))
     X = as_matrix(part, shared.requirements.owner)
-    rows = ArrayRows(
-        X, shared.requirements, *row_sides(count, y, weight), start=0 if np.isnan(start) else int(start)
-    )
+    y, weight = row_sides(count, y, weight, shared.requirements.target)
+    rows = ArrayRows(X, shared.requirements, y, weight, start=0 if np.isnan(start) else int(start))
     rows.names, rows.dtype = shared.names, shared.dtype
     try:
         with using_threads(1):  # Dask runs the parts side by side

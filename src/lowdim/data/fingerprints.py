@@ -11,12 +11,11 @@ import numpy as np
 from scipy.sparse import issparse
 
 from lowdim.core.arrays import Array, cast, is_tensor, like, to_host
-from lowdim.core.blocks import spans
+from lowdim.core.blocks import CACHE_CELLS, spans
 from lowdim.core.stored import stored
 from lowdim.core.threads import in_order
 
 ODD = 0x2545F4914F6CDD1D  # any odd number with well-mixed bits
-CACHE_CELLS = 2**16
 
 
 def _mixed(bits: Array, factors: Array) -> Array:

@@ -10,12 +10,27 @@ from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import chain
 from typing import Any, Literal, TypeVar
 
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim.core.arrays import Array, cast, dense, is_tensor, like, namespace, stack, to_host
+from lowdim.core.arrays import (
+    Array,
+    cast,
+    dense,
+    device_of,
+    first_true,
+    is_tensor,
+    like,
+    namespace,
+    stack,
+    stored_values,
+    take_rows,
+    to_device,
+    to_host,
+)
 from lowdim.core.blocks import BLOCK_CELLS, BLOCK_ROWS, GPU_BLOCKS, RESIDENT_BYTES, spans
 from lowdim.core.checks import column_name, require_memory
 from lowdim.core.precision import dtype_of
@@ -37,6 +52,17 @@ class Block:
     def __getitem__(self, span: slice) -> "Block":
         y, weight = (None if side is None else side[span] for side in (self.y, self.weight))
         return Block(self.X[span], self.start + span.start, y, weight)
+
+    @property
+    def weights(self) -> np.ndarray:
+        return np.ones(self.X.shape[0]) if self.weight is None else self.weight
+
+    def without_zero_weights(self) -> "Block":
+        if self.weight is None or self.weight.all():
+            return self
+        kept = np.flatnonzero(self.weight)
+        y = None if self.y is None else self.y[kept]
+        return Block(take_rows(self.X, kept), self.start, y, self.weight[kept])
 
 
 @dataclass(frozen=True)
@@ -106,10 +132,8 @@ class Rows(ABC):
     def requiring(self, requirements: Requirements) -> "Rows":
         """The same rows, for a method that takes something else. A device, once chosen, stays."""
         rows = copy(self)
-        rows.requirements, rows._checked = (
-            replace(requirements, device=requirements.device or self.device),
-            False,
-        )
+        rows.requirements = replace(requirements, device=requirements.device or self.device)
+        rows._checked = False
         rows.sparse = self.sparse and requirements.sparse and rows.device is None
         return rows
 
@@ -125,14 +149,14 @@ class Rows(ABC):
 
     def map(self, work: Callable[[Array], Array], width: int | None, size: int = 0) -> Array:
         """Stack `work(X)` over all blocks. It gives `width` columns, or one number a row for None."""
-        return stack(list(self._results(lambda block: self._handed_back(work(block.X)), size)))
+        return stack(list(self._results(lambda block: to_host(work(block.X)), size)))
 
     def take(self, indices: np.ndarray) -> Array:
         """The rows at these ascending positions, in memory."""
 
         def chosen(block: Block) -> list[Array]:
             first, last = np.searchsorted(indices, [block.start, block.start + block.X.shape[0]])
-            return [block.X[like(indices[first:last] - block.start, block.X, np.int64)]]
+            return [take_rows(block.X, indices[first:last] - block.start)]
 
         size = len(indices) * self.cells_per_row * self.dtype.itemsize
         require_memory(2 * size, f"Holding {len(indices):,} rows", "Use landmarks or fewer rows.")
@@ -161,15 +185,10 @@ class Rows(ABC):
         yield from progress(run(lambda block: work(self._taken(block)), self._blocks(size)), "Blocks", total)
         self._checked = True
 
-    def _handed_back(self, output: Array) -> Array:
-        return to_host(output)
-
     def _taken(self, block: Block) -> Block:
         X = cast(block.X, self.dtype)
-        if self.device is not None and not is_tensor(X):
-            import torch
-
-            X = like(X, torch.empty(0, device=self.device), self.dtype)
+        if self.device is not None:
+            X = to_device(X, self.device, self.dtype)
         elif not self.requirements.sparse:
             X = dense(X)
         if not self._checked:
@@ -177,22 +196,16 @@ class Rows(ABC):
         return replace(block, X=X)
 
     def _refuse_bad_cells(self, X: Array, start: int) -> None:
-        values = X.data if issparse(X) else X
+        values = stored_values(X)
         xp = namespace(values)
         if not self.requirements.gaps:
-            with np.errstate(all="ignore"):
-                # One product finds out whether there is anything to look for.
-                total = values.sum() if issparse(X) else (values @ like(np.ones(X.shape[1]), X)).sum()
-            if xp.isfinite(total):
-                return
-        bad = xp.isinf(values) if self.requirements.gaps else ~xp.isfinite(values)
-        if not xp.any(bad):
+            with np.errstate(all="ignore"):  # one product finds out whether there is anything to look for
+                if xp.isfinite((X @ like(np.ones(X.shape[1]), X)).sum()):
+                    return
+        bad = first_true(xp.isinf(values) if self.requirements.gaps else ~xp.isfinite(values))
+        if bad is None:
             return
-        if issparse(X):
-            at = np.argmax(bad)
-            row, column = np.searchsorted(X.indptr, at, side="right") - 1, X.indices[at]
-        else:
-            row, column = np.argwhere(to_host(bad))[0]
+        row, column = bad if len(bad) == 2 else (axis[bad] for axis in X.tocoo().coords)
         name = column_name(self.names, column)
         raise BadCell(start + int(row), name, float(X[int(row), int(column)]), self.requirements.owner)
 
@@ -209,9 +222,8 @@ class ArrayRows(Rows):
         start: int = 0,
     ) -> None:
         self._all = Block(X, start, y, weight)
-        self.requirements = requirements or Requirements()
-        if is_tensor(X):
-            self.requirements = replace(self.requirements, device=X.device)
+        requirements = requirements or Requirements()
+        self.requirements = replace(requirements, device=device_of(X) or requirements.device)
         self.n_columns, self.dtype = X.shape[1], dtype_of(X)
         self.sparse = issparse(X) and self.requirements.sparse and self.device is None
         self._mapping = _large_shared_mapping(X)
@@ -235,21 +247,19 @@ class ArrayRows(Rows):
             if self._mapping is not None:
                 self._mapping.madvise(mmap.MADV_DONTNEED)  # pages that were read count as our memory
 
-    def _handed_back(self, output: Array) -> Array:
-        return output if is_tensor(self._all.X) else to_host(output)
-
     def map(self, work: Callable[[Array], Array], width: int | None, size: int = 0) -> Array:
         if is_tensor(self._all.X):
-            return super().map(work, width, size)
+            return stack(list(self._results(lambda block: work(block.X), size)))
         results = self._results(lambda block: to_host(work(block.X)), size)
         first = next(results)
         if issparse(first):
             return stack([first, *results])
         require_memory(self.n_rows * first[:1].nbytes, "The result", "Pass fewer rows at a time.")
         output = np.empty((self.n_rows, *first.shape[1:]), first.dtype)
-        output[: (filled := len(first))] = first
-        for part in results:
-            output[filled : (filled := filled + len(part))] = part
+        filled = 0
+        for part in chain([first], results):
+            output[filled : filled + len(part)] = part
+            filled += len(part)
         return output
 
     def derived(self, work: Callable[[Array], Array], width: int, dtype: Any) -> Rows:

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from lowdim.core.arrays import stack
 from lowdim.core.blocks import spans
 from lowdim.core.caveats import warn
+from lowdim.data.matrices import row_sides
 from lowdim.data.rows import ArrayRows, Block, Requirements, Rows
-from lowdim.data.sources import row_sides
 from lowdim.files.tables.formats import open_table
 from lowdim.files.tables.options import ReadOptions
 from lowdim.files.tables.table import Piece, Table
@@ -82,7 +82,7 @@ def rows_of_table(
         blocks = list(streamed._blocks(streamed.n_rows))
         y = streamed._y if label is None else np.concatenate([block.y for block in blocks])
         if any(block.weight is not None for block in blocks):
-            weight = np.concatenate([np.ones(b.X.shape[0]) if b.weight is None else b.weight for b in blocks])
+            weight = np.concatenate([block.weights for block in blocks])
         rows = ArrayRows(stack([block.X for block in blocks]), None, y, weight)
     rows.names = table.feature_names(columns)
     return rows

@@ -8,12 +8,14 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 from sklearn.utils.multiclass import type_of_target
 
-from lowdim.core.arrays import Array, dense, like, to_host
+from lowdim.core.arrays import dense, like, scale_rows, take_rows, to_host
 from lowdim.core.stored import stored
 from lowdim.data.rows import Block, Rows
 from lowdim.linalg.moments import (
     Form,
+    column_squares,
     dense_slices,
+    merged_means,
     moment_block_rows,
     pooled,
     safe_for_squares,
@@ -36,11 +38,9 @@ class ClassMoments:
             return other if other.count else self
         classes = np.union1d(self.classes, other.classes)
         (w_a, m_a), (w_b, m_b) = self._spread_over(classes), other._spread_over(classes)
-        weights = w_a + w_b
-        gaps = m_b - m_a
-        within = pooled(self.form, [self.within, other.within], gaps * np.sqrt(w_a * w_b / weights)[:, None])
-        means = m_a + gaps * (w_b / weights)[:, None]
-        return ClassMoments(classes, self.count + other.count, weights, means, within, self.form)
+        means, bridges = merged_means(w_a[:, None], m_a, w_b[:, None], m_b)
+        within = pooled(self.form, [self.within, other.within], bridges)
+        return ClassMoments(classes, self.count + other.count, w_a + w_b, means, within, self.form)
 
     def _spread_over(self, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         weights, means = np.zeros(len(classes)), np.zeros((len(classes), self.means.shape[1]))
@@ -56,9 +56,7 @@ class ClassMoments:
 
     @property
     def squares(self) -> np.ndarray:
-        return np.maximum(
-            self.within if self.form == "diagonal" else np.diagonal(self.within), 0, dtype=float
-        )
+        return column_squares(self.within, self.form)
 
 
 def _check_labels(block: Block) -> None:
@@ -74,9 +72,8 @@ def _check_labels(block: Block) -> None:
         distinct = pd.unique(y)
         with np.errstate(invalid="ignore"):
             kind = type_of_target(distinct[:20] if y.dtype.kind == "O" else np.repeat(distinct, 3))
-        if kind not in ("binary", "multiclass") or (
-            y.dtype.kind == "O" and len(set(map(type, distinct))) > 1
-        ):
+        mixed = len(set(map(type, distinct))) > 1
+        if mixed or kind not in ("binary", "multiclass"):
             raise ValueError(
                 f"Unknown label type: {kind}. Labels must be classes: all whole numbers, or all text."
             )
@@ -87,33 +84,27 @@ def block_class_moments(block: Block, form: Form, dtype: Any) -> ClassMoments:
         parts = (block_class_moments(replace(s, X=dense(s.X)), form, dtype) for s in slices)
         return reduce(ClassMoments.__add__, parts)
     _check_labels(block)
-    X, y = safe_for_squares(block.X, dtype), block.y
-    weights = np.ones(len(y)) if block.weight is None else block.weight
-    if not weights.all():
-        X, y, weights = X[like(np.flatnonzero(weights), X, np.int64)], y[weights > 0], weights[weights > 0]
+    block = block.without_zero_weights()
+    y, weights = block.y, block.weights
     classes, first, codes = np.unique(y, return_index=True, return_inverse=True)
     if not len(y):
-        return ClassMoments(classes, 0, np.zeros(0), np.zeros((0, X.shape[1])), np.zeros(0), form)
+        return ClassMoments(classes, 0, np.zeros(0), np.zeros((0, block.X.shape[1])), np.zeros(0), form)
+    X = safe_for_squares(block.X, dtype)
     totals = np.bincount(codes, weights)
     averaging = csr_array((weights / totals[codes], (codes, np.arange(len(y)))))
     if issparse(X):
         origins, means = 0.0, dense(averaging @ X)
-        X = X.multiply(np.sqrt(weights)[:, None]).tocsr()
     else:
         # Measuring from a member of each class is exact under any offset, and gives exact zeros
         # for a column that is constant inside a class.
-        members = X[like(first, X, np.int64)]
-        origins, X = to_host(members, float), _less(X, members[like(codes, X, np.int64)])
-        means = to_host(like(averaging, X) @ X, float)
-        if block.weight is not None:
-            X *= like(np.sqrt(weights)[:, None], X)
+        members = take_rows(X, first)
+        steps = take_rows(-members, codes)
+        steps += X
+        origins, means, X = to_host(members, float), to_host(like(averaging, X) @ steps, float), steps
+    if block.weight is not None:
+        X = scale_rows(X, np.sqrt(weights))
     within = to_host(scatter_about_zero(X, form)) - scatter_about_zero(means * np.sqrt(totals)[:, None], form)
     return ClassMoments(classes, len(y), totals, origins + means, within, form)
-
-
-def _less(X: Array, scratch: Array) -> Array:
-    """X − scratch, in the memory of scratch where NumPy allows."""
-    return np.subtract(X, scratch, out=scratch) if isinstance(X, np.ndarray) else X - scratch
 
 
 def class_moments_of(rows: Rows, form: Form, dtype: Any = np.float64) -> ClassMoments:

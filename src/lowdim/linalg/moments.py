@@ -13,10 +13,22 @@ from typing import Any, Literal
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim.core.arrays import DENSE_SHARE, Array, cast, dense, like, namespace, squared_lengths, to_host
+from lowdim.core.arrays import (
+    DENSE_SHARE,
+    Array,
+    cast,
+    dense,
+    is_tensor,
+    like,
+    namespace,
+    nonzero_or_one,
+    scale_rows,
+    squared_lengths,
+    to_host,
+)
 from lowdim.core.blocks import BLOCK_CELLS, spans
 from lowdim.core.checks import require_memory
-from lowdim.core.precision import SAFE_OFFSET, SINGLE_RANGE, dtype_of
+from lowdim.core.precision import DOUBLE, SAFE_OFFSET, dtype_of, type_for_squares
 from lowdim.core.stored import stored
 from lowdim.core.threads import thread_count
 from lowdim.data.rows import Block, Rows
@@ -41,13 +53,9 @@ class Moments:
     def __add__(self, other: "Moments") -> "Moments":
         if not self.weight or not other.weight:
             return other if other.weight else self
-        weight = self.weight + other.weight
-        gap = other.mean - self.mean
-        bridge = gap * np.sqrt(self.weight * other.weight / weight)
+        mean, bridge = merged_means(self.weight, self.mean, other.weight, other.mean)
         scatter = pooled(self.form, [self.scatter, other.scatter], bridge[None])
-        return Moments(
-            self.count + other.count, weight, self.mean + gap * (other.weight / weight), scatter, self.form
-        )
+        return Moments(self.count + other.count, self.weight + other.weight, mean, scatter, self.form)
 
     def divisor(self, fitted: int = 1) -> float:
         """n − `fitted`. Weights count as repeats; those that average under 1 are taken as relative."""
@@ -56,10 +64,7 @@ class Moments:
     @property
     def squares(self) -> np.ndarray:
         """The sum of squared deviations of each column."""
-        if self.form == "root":
-            return squared_lengths(self.scatter.T)
-        diagonal = self.scatter if self.form == "diagonal" else np.diagonal(self.scatter)
-        return np.maximum(diagonal, 0, dtype=float)
+        return column_squares(self.scatter, self.form)
 
     @property
     def deviations(self) -> np.ndarray:
@@ -69,7 +74,7 @@ class Moments:
 
     @property
     def constant(self) -> np.ndarray:
-        return np.sqrt(self.squares / self.weight) <= 2 * np.finfo(float).eps * np.abs(self.mean)
+        return is_constant(self.squares / self.weight, self.mean)
 
     def as_root(self) -> "Moments":
         if self.form == "root":
@@ -79,6 +84,23 @@ class Moments:
         values, vectors = np.linalg.eigh(self.scatter / np.outer(lengths, lengths))
         root = (vectors * np.sqrt(np.maximum(values, 0))).T * (lengths * ~self.constant)
         return replace(self, scatter=root, form="root")
+
+
+def merged_means(weight_a: Any, mean_a: Any, weight_b: Any, mean_b: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The mean of two groups together, and the row whose own scatter is what the merge adds to theirs."""
+    share, gap = weight_b / nonzero_or_one(weight_a + weight_b), mean_b - mean_a
+    return mean_a + gap * share, gap * np.sqrt(weight_a * share)
+
+
+def column_squares(scatter: np.ndarray, form: Form) -> np.ndarray:
+    if form == "root":
+        return squared_lengths(scatter.T)
+    return np.maximum(scatter if form == "diagonal" else np.diagonal(scatter), 0, dtype=float)
+
+
+def is_constant(variances: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """Whether each column varies by no more than the rounding of its mean."""
+    return np.sqrt(variances) <= 2 * np.finfo(float).eps * np.abs(means)
 
 
 def pooled(form: Form, scatters: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
@@ -93,11 +115,7 @@ def pooled(form: Form, scatters: list[np.ndarray], rows: np.ndarray) -> np.ndarr
 
 def scatter_about_zero(X: Array, form: Form) -> Array:
     if form == "root":
-        return (
-            namespace(X).linalg.qr(X, mode="reduced")[1]
-            if not isinstance(X, np.ndarray)
-            else np.linalg.qr(X, "r")
-        )
+        return namespace(X).linalg.qr(X)[1] if is_tensor(X) else np.linalg.qr(X, "r")
     return squared_lengths(X.T) if form == "diagonal" else dense(X.T @ X)
 
 
@@ -107,11 +125,9 @@ def _probe(X: Array) -> Array:
 
 def safe_for_squares(X: Array, dtype: Any) -> Array:
     """`X` in `dtype`, or in float64 if its squares would leave the range of float32."""
-    if np.dtype(dtype) == np.float32 and not issparse(X):
-        sizes = np.abs(to_host(_probe(X))).max(axis=0)
-        if not ((sizes > SINGLE_RANGE) | ((sizes > 0) & (sizes < 1 / SINGLE_RANGE))).any():
-            return cast(X, dtype)
-    return cast(X, np.float64)
+    if dtype == DOUBLE or issparse(X):
+        return cast(X, DOUBLE)
+    return cast(X, type_for_squares(dtype, np.abs(to_host(_probe(X))).max(axis=0)))
 
 
 def dense_slices(block: Block, form: Form) -> list[Block] | None:
@@ -125,13 +141,12 @@ def dense_slices(block: Block, form: Form) -> list[Block] | None:
 def block_moments(block: Block, form: Form, dtype: Any = np.float64) -> Moments:
     if slices := dense_slices(block, form):
         return reduce(Moments.__add__, (block_moments(replace(s, X=dense(s.X)), form, dtype) for s in slices))
-    X = safe_for_squares(block.X, dtype)
-    weights = np.ones(X.shape[0]) if block.weight is None else block.weight
-    if not weights.all():
-        X, weights = X[like(np.flatnonzero(weights), X, np.int64)], weights[weights > 0]
+    block = block.without_zero_weights()
+    weights = block.weights
     count, weight = len(weights), float(weights.sum())
     if not count:
-        return Moments(0, 0.0, np.zeros(X.shape[1]), np.zeros(0), form)
+        return Moments(0, 0.0, np.zeros(block.X.shape[1]), np.zeros(0), form)
+    X = safe_for_squares(block.X, dtype)
     if issparse(X):
         return _sparse_moments(X, weights, form)
     shift = _shift(X, always=form == "root" or block.weight is not None)
@@ -139,8 +154,7 @@ def block_moments(block: Block, form: Form, dtype: Any = np.float64) -> Moments:
         X = X - like(shift, X)
     mean = like(weights / weight, X) @ X
     if form == "root" or block.weight is not None:
-        X = (X - mean) * like(np.sqrt(weights)[:, None], X)
-        scatter = scatter_about_zero(X, form)
+        scatter = scatter_about_zero(scale_rows(X - mean, np.sqrt(weights)), form)
     else:
         scatter = scatter_about_zero(X, form)
         scatter -= (mean * weight) * (mean if form == "diagonal" else mean[:, None])
@@ -162,7 +176,7 @@ def _sparse_moments(X: Array, weights: np.ndarray, form: Form) -> Moments:
     shift = dense(X[:1])[0] * full
     X = type(X)((X.data - shift[X.indices], X.indices, X.indptr), shape=X.shape)
     mean = X.T @ (weights / weight)
-    scatter = scatter_about_zero(X.multiply(np.sqrt(weights)[:, None]).tocsr(), form)
+    scatter = scatter_about_zero(scale_rows(X, np.sqrt(weights)), form)
     scatter -= (mean * weight) * (mean if form == "diagonal" else mean[:, None])
     return Moments(len(weights), weight, shift + mean, scatter, form)
 
@@ -171,11 +185,8 @@ def moment_block_rows(rows: Rows, form: Form) -> int:
     """The block size for a pass that forms a scatter; refuses one too large to hold."""
     if form == "diagonal":
         return rows.block_rows(cells=4 * BLOCK_CELLS)
-    side = (
-        rows.n_columns
-        if form == "matrix" or rows.n_columns <= PRODUCT_ROWS
-        else min(rows.n_rows, rows.n_columns)
-    )
+    square = form == "matrix" or rows.n_columns <= PRODUCT_ROWS
+    side = rows.n_columns if square else min(rows.n_rows, rows.n_columns)
     require_memory(
         (thread_count() + 5) * 8.0 * side * rows.n_columns,
         f"The covariance of {rows.n_columns:,} columns",

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim.core.arrays import cast, like, namespace, nonzero_or_one, squared_lengths, to_host
+from lowdim.core.arrays import cast, dense, like, namespace, nonzero_or_one, squared_lengths, to_host
+from lowdim.core.blocks import BLOCK_CELLS
 from lowdim.core.checks import column_name, enough_rows, listing
 from lowdim.data.rows import Block, Rows
-from lowdim.linalg.moments import block_moments
+from lowdim.linalg.moments import block_moments, is_constant, merged_means
 
 
 @dataclass(frozen=True)
@@ -19,10 +20,9 @@ class Observed:
     squares: np.ndarray
 
     def __add__(self, other: "Observed") -> "Observed":
-        counts, gap = self.counts + other.counts, other.mean - self.mean
-        share = other.counts / nonzero_or_one(counts)
-        squares = self.squares + other.squares + gap**2 * self.counts * share
-        return Observed(self.rows + other.rows, counts, self.mean + gap * share, squares)
+        mean, bridge = merged_means(self.counts, self.mean, other.counts, other.mean)
+        squares = self.squares + other.squares + bridge**2
+        return Observed(self.rows + other.rows, self.counts + other.counts, mean, squares)
 
     @property
     def missing(self) -> int:
@@ -30,9 +30,7 @@ class Observed:
 
     @property
     def constant(self) -> np.ndarray:
-        return np.sqrt(self.squares / nonzero_or_one(self.counts)) <= 2 * np.finfo(float).eps * np.abs(
-            self.mean
-        )
+        return is_constant(self.squares / nonzero_or_one(self.counts), self.mean)
 
     @property
     def deviations(self) -> np.ndarray:
@@ -49,10 +47,9 @@ def _of_block(block: Block) -> Observed:
     X = block.X
     if issparse(X) and not np.isnan(X.data).any():
         moments = block_moments(Block(X), "diagonal")
-        return Observed(
-            moments.count, np.full(X.shape[1], float(moments.count)), moments.mean, moments.squares
-        )
-    X = cast(X.toarray() if issparse(X) else X, float)
+        counts = np.full(X.shape[1], moments.weight)
+        return Observed(moments.count, counts, moments.mean, moments.squares)
+    X = cast(dense(X), float)
     xp = namespace(X)
     seen = ~xp.isnan(X)
     counts = to_host(seen.sum(axis=0), float)
@@ -66,7 +63,7 @@ def _of_block(block: Block) -> Observed:
 
 def observed_moments(rows: Rows) -> Observed:
     """One pass. A column with no observed cell is refused by name."""
-    observed = rows.reduce(_of_block, size=rows.block_rows(cells=2**18))
+    observed = rows.reduce(_of_block, size=rows.block_rows(cells=BLOCK_CELLS // 4))
     enough_rows(observed.rows)
     if len(empty := np.flatnonzero(observed.counts == 0)):
         names = listing([column_name(rows.names, index) for index in empty])

@@ -77,17 +77,70 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, 
         return None
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn from X: an array, data frame, sparse matrix, tensor, path or Dask collection."""
-        with self._fitting(X, y if self._traits.target else None) as rows:
+        """Learn from the rows of X. A fit that fails leaves the model as it was.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            An array, data frame, sparse matrix, tensor, path or Dask collection.
+        y : array-like of shape (n_samples,), default=None
+            The target, for a method that needs one. Others ignore it.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+
+        Examples
+        --------
+        >>> from lowdim import TruncatedSVD
+        >>> TruncatedSVD(1).fit([[3, 0], [0, 2]]).components_
+        array([[1., 0.]])
+        """
+        with self._fitting(X, y if self._requirements().target else None) as rows:
             self._fit(rows)
         return self
 
     def transform(self, X: Any) -> Any:
-        """Place rows, each independently of the others. Gives (n_rows, n_components)."""
+        """Place rows, each independently of the others.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            An array, data frame, sparse matrix, tensor, path or Dask collection.
+
+        Returns
+        -------
+        array of shape (n_samples, n_components)
+            A tensor for a tensor, a lazy Dask array for a Dask collection, and otherwise a NumPy array.
+
+        Examples
+        --------
+        >>> from lowdim import PCA
+        >>> PCA(1).fit([[0, 0], [6, 8]]).transform([[9, 12]]).round(6)
+        array([[10.]])
+        """
         return self._mapped(X, self._place, lambda: self._n_features_out)
 
     def inverse_transform(self, X: Any) -> Any:
-        """Rows of the original space for the coordinates X. Gives (n_rows, n_features_in_)."""
+        """Go from coordinates back to the original columns.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_components)
+            Coordinates, as `transform` gives them.
+
+        Returns
+        -------
+        array of shape (n_samples, n_features)
+            Rows that have those coordinates: exactly for a linear method, and roughly for the others.
+
+        Examples
+        --------
+        >>> from lowdim import PCA
+        >>> PCA(1).fit([[0, 0], [6, 8]]).inverse_transform([[10]]).round(6)
+        array([[ 9., 12.]])
+        """
         check_is_fitted(self)
         rows = as_rows(X, Requirements("inverse_transform", sparse=False))
         if rows.n_columns != self._n_features_out:

@@ -1,12 +1,13 @@
 """A method with its input made ready for it: gaps filled, columns scaled."""
 
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import clone
 
-from lowdim.core.arrays import Array, cast, like
+from lowdim.core.arrays import Array, cast, dense, like, scale_columns
 from lowdim.core.precision import dtype_of
 from lowdim.data.rows import Requirements, Rows
 from lowdim.linalg.observed_moments import observed_moments
@@ -15,10 +16,36 @@ from lowdim.methods.latent.bayesian_pca import BayesianPCA
 
 
 class Prepared(Reducer):
-    """Fills gaps by Bayesian PCA and standardises columns, as asked, before `model`.
+    """A method whose input has its missing values filled, or its columns scaled, first.
 
-    The command saves one of these when it has done either, so new rows are treated as the first were.
-    The fitted method is `model_`.
+    ``lowdim reduce --save`` writes one of these when it has done either, so that new rows are treated as
+    the first were.
+
+    Parameters
+    ----------
+    model : estimator, default=None
+        One of lowdim's methods.
+    fill : bool, default=False
+        Fill missing values by Bayesian PCA.
+    scale : bool, default=False
+        Give every column the same spread. Dense columns are also centred.
+    n_jobs : int or None, default=None
+        The number of threads. None uses every CPU.
+
+    Attributes
+    ----------
+    model_ : estimator
+        The fitted method.
+    filler_ : BayesianPCA or None
+        The model that fills missing values.
+    mean_, scale_ : ndarray of shape (n_features,)
+        What is taken from each column, and what it is then divided by.
+
+    Examples
+    --------
+    >>> from lowdim import ClassicalMDS, Prepared
+    >>> Prepared(ClassicalMDS(1), scale=True).fit_transform([[0, 0], [1, 500]]).ravel().round(6)
+    array([-1.,  1.])
     """
 
     _saved = Reducer._saved | saved("model_", "filler_", "mean_", "scale_")
@@ -33,12 +60,7 @@ class Prepared(Reducer):
 
     def _requirements(self) -> Requirements:
         inner = self.model._requirements()
-        return Requirements(inner.owner, inner.gaps or self.fill, inner.sparse and not self.fill)
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        with self._fitting(X, y) as rows:
-            self._fit(rows)
-        return self
+        return replace(inner, gaps=inner.gaps or self.fill, sparse=inner.sparse and not self.fill)
 
     def _fit(self, rows: Rows) -> None:
         self.filler_ = BayesianPCA(scale=True).fit(rows) if self.fill else None
@@ -55,8 +77,8 @@ class Prepared(Reducer):
         if self.filler_ is not None:
             X = self.filler_._filled(X)
         if issparse(X) and not self.mean_.any():
-            return cast(X.multiply(1 / self.scale_).tocsr(), dtype_of(X))
-        wide = cast(X.toarray() if issparse(X) else X, float)
+            return scale_columns(X, 1 / self.scale_)
+        wide = cast(dense(X), float)
         return cast((wide - like(self.mean_, wide)) / like(self.scale_, wide), dtype_of(X))
 
     @property
@@ -70,4 +92,22 @@ class Prepared(Reducer):
         return self.model_._restore(Z) * like(self.scale_, Z) + like(self.mean_, Z)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Name the coordinates, as the method inside does.
+
+        Parameters
+        ----------
+        input_features : None, default=None
+            Ignored.
+
+        Returns
+        -------
+        ndarray of shape (n_components,)
+            The names.
+
+        Examples
+        --------
+        >>> from lowdim import PCA, Prepared
+        >>> Prepared(PCA(1)).fit([[0, 0], [1, 2]]).get_feature_names_out().tolist()
+        ['pca0']
+        """
         return self.model_.get_feature_names_out()

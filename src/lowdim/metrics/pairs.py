@@ -14,7 +14,8 @@ from lowdim.core.progress import progress
 from lowdim.core.threads import in_order, using_threads
 from lowdim.data.rows import Requirements, sample_positions
 from lowdim.data.sources import as_rows
-from lowdim.neighbors.distances import METRICS, Anchors, checked_square
+from lowdim.neighbors.distances import METRICS, Anchors
+from lowdim.neighbors.precomputed import checked_square
 
 T = TypeVar("T")
 

@@ -36,6 +36,10 @@ def _rewritten(node: Any, step: Step) -> Any:
 
 def _from_format_1(kind: str, content: Any) -> Any:
     """Format 1 held an estimator's private attributes with the rest, under their Python names."""
+    if kind == "part" and content[0] == "Shortlist":
+        return ["InvertedFile", content[1]]
+    if kind == "part" and content[0] == "NeighborSearch":
+        return [content[0], {"anchors": content[1]["anchors"], "index": content[1]["shortlist"]}]
     if kind != "estimator":
         return content
     name, held = content

@@ -17,7 +17,7 @@ from safetensors.numpy import save_file
 from scipy.sparse import csr_array, issparse
 from sklearn.utils.validation import check_is_fitted
 
-from lowdim.core.arrays import is_tensor, to_host
+from lowdim.core.arrays import to_host
 from lowdim.core.stored import STORED
 from lowdim.files.atomic import replacing
 from lowdim.methods.catalogue import METHODS, PREPARED
@@ -28,7 +28,24 @@ MAX_HEADER = 100_000_000  # bytes; the limit of safetensors itself
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a fitted lowdim estimator to one file. An existing file is replaced only by a whole one."""
+    """Write a fitted estimator to one file, which every later release opens.
+
+    Parameters
+    ----------
+    model : estimator
+        One of lowdim's, fitted.
+    path : str or path-like
+        The file to write. One that exists is replaced only by a whole one.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import lowdim
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     lowdim.save(lowdim.PCA(1).fit([[0, 0], [1, 2]]), f"{folder}/model.lowdim")
+    ...     lowdim.load(f"{folder}/model.lowdim")
+    PCA(n_components=1)
+    """
     if not _is_ours(model):
         raise ValueError(f"Only lowdim's own estimators can be saved, not {type(model).__name__}.")
     check_is_fitted(model)
@@ -47,7 +64,29 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read an estimator written by `save`, or by ``lowdim reduce --save``."""
+    """Read an estimator written by `save`, or by ``lowdim reduce --save``.
+
+    Nothing in the file is executed.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file to read.
+
+    Returns
+    -------
+    estimator
+        The fitted model.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import lowdim
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     lowdim.save(lowdim.PCA(1).fit([[0, 0], [1, 2]]), f"{folder}/model.lowdim")
+    ...     lowdim.load(f"{folder}/model.lowdim")
+    PCA(n_components=1)
+    """
     with Path(path).open("rb") as file:
         header = int.from_bytes(file.read(8), "little")
     if not 0 < header <= MAX_HEADER:
@@ -124,7 +163,7 @@ def _encoded(value: Any, arrays: dict[str, np.ndarray], name: str) -> Any:
     if is_dataclass(value) and STORED.get(type(value).__name__) is type(value):
         return {"part": [type(value).__name__, each((f.name, getattr(value, f.name)) for f in fields(value))]}
     if hasattr(value, "__array__"):
-        value = np.asarray(to_host(value) if is_tensor(value) else value)
+        value = np.asarray(to_host(value))
         if value.dtype.kind in "OU":
             return {"labels": [value.dtype.kind, [_encoded(item, arrays, name) for item in value.tolist()]]}
         if value.dtype.kind not in "biuf":

@@ -6,7 +6,6 @@ search on a sample, is high enough. If no effort short of the exact search does 
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -23,37 +22,33 @@ AXES_ROWS = 2000
 # The cells visited, and the candidates for each neighbour.
 EFFORTS = ((6, 2), (8, 4), (12, 6), (24, 8), (48, 12), (96, 20))
 
-_building = Lock()
-
 
 @stored
 @dataclass(frozen=True)
-class Shortlist:
+class InvertedFile:
+    """The cells of an index, and how hard to search it."""
+
     axes: np.ndarray
     centroids: np.ndarray
     cells: int
     surplus: int
     recall: float
 
-    def _index(self, points: np.ndarray) -> Any:
-        """Built on first use and never saved, since it follows from the fields."""
+    def filled(self, points: np.ndarray) -> Any:
+        """The faiss index of the points. It is never saved, since it follows from the fields."""
         import faiss
 
-        with _building:
-            if "_built" not in vars(self):
-                coarse = faiss.IndexFlatL2(self.axes.shape[1])
-                coarse.add(self.centroids)
-                vars(self)["_built"] = index = faiss.IndexIVFFlat(
-                    coarse, self.axes.shape[1], len(self.centroids)
-                )
-                index.add(points @ self.axes)
-        return vars(self)["_built"]
+        coarse = faiss.IndexFlatL2(self.axes.shape[1])
+        coarse.add(self.centroids)
+        index = faiss.IndexIVFFlat(coarse, self.axes.shape[1], len(self.centroids))
+        index.add(points @ self.axes)
+        return index
 
-    def candidates(self, points: np.ndarray, queries: np.ndarray, count: int) -> np.ndarray:
-        """Positions among `points`, padded with −1."""
+    def candidates(self, index: Any, queries: np.ndarray, count: int) -> np.ndarray:
+        """Positions among the points of `index`, padded with −1."""
         import faiss
 
-        index, threads = self._index(points), faiss.omp_get_max_threads()
+        threads = faiss.omp_get_max_threads()
         faiss.omp_set_num_threads(thread_count())
         try:
             effort = faiss.SearchParametersIVF()
@@ -65,7 +60,7 @@ class Shortlist:
 
 def calibrated(
     points: np.ndarray, count: int, exact: Callable[[np.ndarray], np.ndarray], rng: np.random.Generator
-) -> Shortlist | None:
+) -> InvertedFile | None:
     """`exact` gives the true neighbours of some of the points, each point itself first."""
     import faiss
 
@@ -81,17 +76,12 @@ def calibrated(
     )
     means.train(points[sample_positions(len(points), 40 * cells, rng)] @ axes)
     queries = points[sample_positions(len(points), RECALL_QUERIES, rng)]
-    truth, shortlist = exact(queries)[:, 1:], Shortlist(axes, np.asarray(means.centroids), 0, 0, 0.0)
-    index = shortlist._index(points)
+    truth, cells_only = exact(queries)[:, 1:], InvertedFile(axes, np.asarray(means.centroids), 0, 0, 0.0)
+    index = cells_only.filled(points)
     for visited, surplus in EFFORTS:
-        shortlist = replace(shortlist, cells=visited, surplus=surplus)
-        vars(shortlist)["_built"] = index
-        recall = (
-            (shortlist.candidates(points, queries, count + 1)[:, None] == truth[:, :, None])
-            .any(axis=2)
-            .mean()
-        )
+        trial = replace(cells_only, cells=visited, surplus=surplus)
+        found = trial.candidates(index, queries, count + 1)
+        recall = float((found[:, None] == truth[:, :, None]).any(axis=2).mean())
         if recall >= RECALL:
-            vars(shortlist)["recall"] = float(recall)
-            return shortlist
+            return replace(trial, recall=recall)
     return None

@@ -20,18 +20,17 @@ from lowdim.core.arrays import (
     like,
     namespace,
     nonzero_or_one,
+    scale_rows,
     squared_lengths,
-    to_host,
+    to_device,
 )
-from lowdim.core.blocks import BLOCK_CELLS, spans
-from lowdim.core.checks import column_name
+from lowdim.core.blocks import BLOCK_CELLS
 from lowdim.core.precision import dtype_of
 from lowdim.core.stored import stored
 
 METRICS = ("euclidean", "cosine", "manhattan", "precomputed")
 ALWAYS_DENSE = 64  # sparse rows with no more columns are simply made dense
 FRAME_ROWS = 1001  # rows whose median sets the origin
-ASYMMETRY = 1e-6  # share of the largest entry that rounding may explain
 
 
 @stored
@@ -51,16 +50,14 @@ class Anchors:
         X = dense(X) if X.shape[1] <= ALWAYS_DENSE or metric == "precomputed" else X
         anchors = cls(metric, np.zeros(()), 1.0, X[:0], positions if metric == "precomputed" else None)
         if not raw:
-            some = anchors.prepare(cast(X[:: max(1, X.shape[0] // FRAME_ROWS)], float))
-            origin = (
-                np.zeros(()) if sparse.issparse(X) or metric == "precomputed" else np.median(some, axis=0)
-            )
-            size = abs(some) if origin.ndim == 0 else np.abs(some - origin)
-            mean = np.nanmean(size) if isinstance(size, np.ndarray) else size.sum() / some.shape[0]
-            # Dividing by a power of two is exact.
-            anchors = replace(
-                anchors, origin=origin.astype(X.dtype).astype(float), unit=float(2.0 ** np.frexp(mean)[1])
-            )
+            sample = anchors.prepare(cast(X[:: max(1, X.shape[0] // FRAME_ROWS)], float))
+            if sparse.issparse(X):
+                origin, size = anchors.origin, abs(sample).sum() / sample.shape[0]
+            else:
+                origin = anchors.origin if metric == "precomputed" else np.median(sample, axis=0)
+                size = np.nanmean(np.abs(sample - origin))
+            unit = 2.0 ** np.frexp(size)[1]  # dividing by a power of two is exact
+            anchors = replace(anchors, origin=origin.astype(X.dtype).astype(float), unit=float(unit))
         return replace(anchors, points=anchors.prepare(X))
 
     def __len__(self) -> int:
@@ -100,12 +97,10 @@ class Anchors:
         """1 − cos is half the squared distance between unit vectors."""
         return squares / 2 if self.metric == "cosine" else namespace(squares).sqrt(squares)
 
-    def among(self, beside: Array) -> Array:
-        """The distances between the anchors, in float64, on the device of `beside`."""
-        points = like(self.points, beside, float)
-        matrix = (
-            points + 0 if self.metric == "precomputed" else replace(self, points=points).distances(points)
-        )
+    def among(self, device: Any = None) -> Array:
+        """The distances between the anchors, in float64, on `device`."""
+        points = to_device(self.points, device, float)
+        matrix = points + 0 if self.columns is not None else replace(self, points=points).distances(points)
         diagonal = like(np.arange(len(self)), matrix, np.int64)
         matrix[diagonal, diagonal] = 0
         return matrix
@@ -113,15 +108,11 @@ class Anchors:
 
 def _directions(X: Array) -> Array:
     """Rows of unit length. A last column gives rows of zeros a direction at right angles to all others."""
-    lengths = namespace(X).sqrt(squared_lengths(cast(X, float)))[:, None]
+    lengths = squared_lengths(cast(X, float)) ** 0.5
+    units, blank = scale_rows(cast(X, float), 1 / nonzero_or_one(lengths)), cast(lengths == 0, float)[:, None]
     if sparse.issparse(X):
-        return cast(
-            sparse.hstack([X.multiply(1 / nonzero_or_one(lengths)), sparse.csr_array(lengths == 0)], "csr"),
-            X.dtype,
-        )
-    return cast(
-        namespace(X).concat([X / nonzero_or_one(lengths), cast(lengths == 0, float)], axis=1), dtype_of(X)
-    )
+        return cast(sparse.hstack([units, sparse.csr_array(blank)], "csr"), dtype_of(X))
+    return cast(namespace(X).concat([units, blank], axis=1), dtype_of(X))
 
 
 def _sparse_products(A: Array, B: Array) -> np.ndarray:
@@ -157,45 +148,3 @@ def manhattan(A: Array, B: Array) -> Array:
         A, B = (sparse.csr_matrix((M.data, M.indices, M.indptr), M.shape, float, copy=True) for M in (A, B))
         return manhattan_distances(A, B)
     return cast(cdist(A, B, "cityblock"), A.dtype)
-
-
-def refuse_absent(distances: Array) -> None:
-    """What a sparse matrix leaves out would be read as a distance of 0."""
-    if sparse.issparse(distances) and distances.nnz < distances.shape[0] * (distances.shape[1] - 1):
-        raise ValueError(
-            "The precomputed distances are sparse, and those left out could be 0 or unknown. Give a dense "
-            "matrix; MDS takes NaN for unknown, and scipy.sparse.csgraph.shortest_path completes a graph."
-        )
-
-
-def checked_square(matrix: Array, names: Any, *, distances: bool) -> np.ndarray:
-    """A precomputed matrix on the host. A gap whose mirror image is given takes that value."""
-    if distances:
-        refuse_absent(matrix)
-    D, kind = dense(to_host(matrix)), "distances" if distances else "kernel values"
-    if D.shape[0] != D.shape[1]:
-        raise ValueError(
-            f"Precomputed {kind} must form a square matrix, not {D.shape[0]} rows by {D.shape[1]} columns."
-        )
-
-    def cell(i: int, j: int) -> str:
-        return f"row {column_name(names, i)}, column {column_name(names, j)} is {D[i, j]:g}"
-
-    if np.isnan(D).any():
-        D = np.where(np.isnan(D), D.T, D)
-        np.fill_diagonal(D, np.nan_to_num(np.diagonal(D)))
-    slack = ASYMMETRY * max(np.nanmax(D), -np.nanmin(D))
-    for span in spans(len(D), BLOCK_CELLS // len(D)):
-        for i, j in np.argwhere(distances & (D[span] < 0))[:1] + np.array([span.start, 0]):
-            raise ValueError(f"Negative values cannot be distances: {cell(i, j)}.")
-        for i, j in np.argwhere(np.abs(D[span] - D.T[span]) > slack)[:1] + np.array([span.start, 0]):
-            raise ValueError(
-                f"The matrix is not symmetric: {cell(i, j)}, but {cell(j, i)}. Average it with its transpose."
-            )
-    # Distances from matrix products leave the square root of a rounding on the diagonal.
-    for i in np.flatnonzero(distances & (np.diagonal(D) > np.sqrt(ASYMMETRY) * np.nanmax(D)))[:1]:
-        raise ValueError(
-            f"The distance from an object to itself must be 0, but {cell(i, i)}. "
-            "If these are similarities, convert them first, for example to 1 - similarity."
-        )
-    return D

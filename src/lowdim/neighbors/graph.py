@@ -71,14 +71,11 @@ def _shortest_way_out(anchors: Anchors, piece: np.ndarray, count: int) -> Links:
             rows, others = np.flatnonzero(on_side & askers), np.flatnonzero(~on_side)
             if not len(rows):
                 continue
-            queries = (
-                anchors.points[rows] if anchors.columns is None else anchors.points[np.ix_(rows, others)]
-            )
-            targets = (
-                anchors.subset(others)
-                if anchors.columns is None
-                else replace(anchors, points=anchors.points[others, :0])
-            )
+            if anchors.columns is None:
+                queries, targets = anchors.points[rows], anchors.subset(others)
+            else:
+                queries = anchors.points[np.ix_(rows, others)]
+                targets = replace(anchors, points=anchors.points[others, :0])
             near = NeighborSearch(targets).query(queries, 1)
             better = near.distances[:, 0] < lengths[rows]
             lengths[rows[better]] = near.distances[better, 0]

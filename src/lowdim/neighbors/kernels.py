@@ -6,17 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim.core.arrays import (
-    Array,
-    cast,
-    dense,
-    is_tensor,
-    like,
-    namespace,
-    nonzero_or_one,
-    squared_lengths,
-    to_host,
-)
+from lowdim.core.arrays import Array, cast, dense, like, namespace, nonzero_or_one, squared_lengths, to_host
 from lowdim.core.checks import number, one_of, positive
 from lowdim.core.stored import stored
 from lowdim.neighbors.distances import Anchors, squared_distances
@@ -73,9 +63,8 @@ class Kernel:
             if self.name == "sigmoid":
                 values = namespace(values).tanh(self.gamma * values + self.coef0)
             elif self.name in ("poly", "polynomial"):
-                values = (self.gamma * values + self.coef0) ** (
-                    int(self.degree) if self.degree % 1 == 0 else self.degree
-                )
+                power = int(self.degree) if self.degree % 1 == 0 else self.degree
+                values = (self.gamma * values + self.coef0) ** power
             if not namespace(values).isfinite(values.sum()):
                 raise ValueError(
                     "The kernel gives values that are not finite. Scale the data, or lower gamma or degree."
@@ -85,7 +74,7 @@ class Kernel:
     def _gaussian(self, prepared: Array) -> Array:
         values = squared_distances(prepared, self.anchors.points)
         values *= -self.gamma * self.anchors.unit**2
-        return values.exp_() if is_tensor(values) else np.exp(values, out=values)
+        return namespace(values).exp(values, out=values)
 
     def closest_rows(self, start: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Rows whose images are nearest to Σ wᵢ φ(aᵢ), by the fixed point of Mika and others (1999).

@@ -27,11 +27,8 @@ def choose_landmarks(
     if n_landmarks is None:
         count = n_rows
     elif n_landmarks == "auto":
-        count = (
-            n_rows
-            if n_rows <= exact
-            else max(usual, min(exact, FOR_EACH_COMPONENT * n_components), n_components + 1)
-        )
+        beyond = max(usual, min(exact, FOR_EACH_COMPONENT * n_components), n_components + 1)
+        count = n_rows if n_rows <= exact else beyond
     else:
         count = whole_number('n_landmarks, unless "auto" or None,', n_landmarks, n_components + 1)
     return sample_positions(n_rows, count, rng)
@@ -62,6 +59,5 @@ def landmark_map(kernel: Array, count: int) -> LandmarkMap:
     values[: len(filled)] = pairs.values * filled
     vectors[:, : len(filled)] = (pairs.vectors - pairs.vectors.mean(axis=0)) * signs(pairs.vectors) * filled
     roots = np.sqrt(values)
-    return LandmarkMap(
-        values, vectors * roots, Projection(means, vectors / nonzero_or_one(roots), np.zeros((0, 0)))
-    )
+    projection = Projection(means, vectors / nonzero_or_one(roots), np.zeros((0, 0)))
+    return LandmarkMap(values, vectors * roots, projection)

@@ -20,8 +20,8 @@ from lowdim.core.arrays import (
 from lowdim.core.caveats import warn
 from lowdim.core.checks import component_count, enough_rows, number
 from lowdim.core.precision import DOUBLE, dtype_of, exact_type
+from lowdim.data.matrices import is_dask
 from lowdim.data.rows import Rows
-from lowdim.data.sources import is_dask
 from lowdim.linalg.class_moments import ClassMoments, class_moments_of
 from lowdim.linalg.projection import Projection
 from lowdim.methods.base import saved

@@ -4,14 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from lowdim.core.arrays import Array, is_tensor, like, to_host
+from lowdim.core.arrays import Array, device_of, like, to_device, to_host
 from lowdim.core.caveats import warn
 from lowdim.core.checks import one_of, whole_number
 from lowdim.data.rows import ArrayRows, Rows
 from lowdim.methods.base import Reducer, saved
 from lowdim.methods.manifold.preimage import Preimage
 from lowdim.methods.traits import Traits
-from lowdim.neighbors.distances import METRICS, checked_square, refuse_absent
+from lowdim.neighbors.distances import METRICS
+from lowdim.neighbors.precomputed import checked_square, refuse_absent
 
 
 class ManifoldMethod(Reducer):
@@ -32,22 +33,43 @@ class ManifoldMethod(Reducer):
     def _learn(self, rows: Rows) -> None:
         raise NotImplementedError
 
-    def _fit(self, rows: Rows) -> None:
+    def _fit(self, rows: Rows, **given: Any) -> None:
         one_of("metric", self.metric, METRICS)
         self.n_components_ = whole_number("n_components", self.n_components)
         rows = self._square(rows, distances=True)
-        self._learn(rows)
+        self._learn(rows, **given)
         self.embedding_ = self._embedding(rows) if rows.resident else None
 
     def _embedding(self, rows: Rows) -> np.ndarray:
         return to_host(rows.map(self._place, self.n_components_, rows.block_rows(self._work_per_row)))
 
     def fit_transform(self, X: Any, y: Any = None, **parameters: Any) -> Any:
-        """Fit, and give the coordinates of the same rows."""
+        """Fit, and give the coordinates of the same rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            An array, data frame, sparse matrix, tensor, path or Dask collection.
+        y : array-like of shape (n_samples,), default=None
+            The target, for a method that needs one. Others ignore it.
+        **parameters : dict
+            Further arguments of `fit`.
+
+        Returns
+        -------
+        array of shape (n_samples, n_components)
+            What ``fit(X).transform(X)`` gives.
+
+        Examples
+        --------
+        >>> from lowdim import ClassicalMDS
+        >>> ClassicalMDS(1).fit_transform([[0, 0], [3, 4]]).ravel().round(6)
+        array([-2.5,  2.5])
+        """
         embedding = getattr(self.fit(X, y, **parameters), "embedding_", None)
         if embedding is None:
             return self.transform(X)
-        return like(embedding, X) if is_tensor(X) else embedding.copy()
+        return to_device(embedding.copy(), device_of(X), embedding.dtype)
 
     def _square(self, rows: Rows, *, distances: bool) -> Rows:
         if not self._precomputed:

@@ -27,23 +27,31 @@ class ClassicalMDS(ManifoldMethod):
 
     Parameters
     ----------
-    n_components : int
-    metric : "euclidean", "cosine", "manhattan" or "precomputed"
-        With "precomputed", `fit` takes a square matrix, and `transform` the distances from new
-        objects (rows) to the training objects (columns).
-    n_landmarks : "auto", int or None
-        "auto" is exact up to 3,000 rows and takes 1,000 landmarks beyond. Euclidean scaling is
-        PCA, so it is exact at any size unless a number is given.
-    random_state, n_jobs
+    n_components : int, default=2
+        The number of coordinates for each row.
+    metric : {"euclidean", "cosine", "manhattan", "precomputed"}, default="euclidean"
+        The distance between rows. With "precomputed", `fit` takes a square matrix of distances, and
+        `transform` the distances from new rows to the training rows.
+    n_landmarks : "auto", int or None, default="auto"
+        The rows to solve on. "auto" is exact up to 3,000 rows and takes 1,000 landmarks beyond; None is
+        always exact. Euclidean scaling is PCA, so it is exact at any size unless a number is given.
+    random_state : int, Generator or None, default=0
+        Seeds the choice of landmarks and samples. None gives another result on each run.
+    n_jobs : int or None, default=None
+        The number of threads. None uses every CPU.
 
     Attributes
     ----------
-    eigenvalues_ : (n_components,)
-        With landmarks, these are scaled up to all the rows.
-    negative_eigenvalues_ : array
+    eigenvalues_ : ndarray of shape (n_components,)
+        The sum of squares of each coordinate. With landmarks, these are scaled up to all the rows.
+    negative_eigenvalues_ : ndarray of shape (n_negative,)
         Most negative first. They measure how far the distances are from any Euclidean map.
-    embedding_ : (n_samples, n_components), or None if the data was not in memory
-    n_components_, n_landmarks_
+    embedding_ : ndarray of shape (n_samples, n_components) or None
+        The coordinates of the training rows; None if the data was not in memory.
+    n_landmarks_ : int or None
+        The number of landmarks; None if the solution is exact.
+    n_components_ : int
+        The number of coordinates.
 
     Examples
     --------
@@ -86,30 +94,21 @@ class ClassicalMDS(ManifoldMethod):
         require_memory(32.0 * len(chosen) ** 2, f"Scaling {len(chosen):,} rows", "Set n_landmarks lower.")
         landmarks = rows.take(chosen)
         self._anchors = anchors = Anchors.of(to_host(landmarks), self.metric, chosen)
-        products = anchors.among(landmarks) ** 2 / -2
+        products = anchors.among(rows.device) ** 2 / -2
         found = landmark_map(products, count)
-        spectrum = (
-            np.zeros(0)
-            if self.metric == "euclidean"
-            else to_host(namespace(products).linalg.eigvalsh(products))
-        )
         size = anchors.length**2 * rows.n_rows / len(chosen)
         self._map, self.eigenvalues_ = found.projection, found.eigenvalues * size
-        self.negative_eigenvalues_ = spectrum[above_rounding(-spectrum, len(chosen), rows.dtype)] * size
-        if (
-            len(self.negative_eigenvalues_)
-            and -self.negative_eigenvalues_[0] > NOTABLE * self.eigenvalues_[-1]
-        ):
+        self.negative_eigenvalues_ = np.zeros(0)
+        if self.metric != "euclidean":
+            spectrum = to_host(namespace(products).linalg.eigvalsh(products))
+            self.negative_eigenvalues_ = spectrum[above_rounding(-spectrum, len(chosen), rows.dtype)] * size
+        if -(lowest := self.negative_eigenvalues_.min(initial=0)) > NOTABLE * self.eigenvalues_[-1]:
             warn(
-                "The distances are not Euclidean: "
-                f"the lowest eigenvalue is {self.negative_eigenvalues_[0]:.4g}, beside "
+                f"The distances are not Euclidean: the lowest eigenvalue is {lowest:.4g}, beside "
                 f"{self.eigenvalues_[-1]:.4g} for the last dimension kept. MDS may fit them better."
             )
-        self._remember(
-            to_host(landmarks),
-            found.coordinates * anchors.length,
-            None if len(chosen) == rows.n_rows else len(chosen),
-        )
+        n_landmarks = None if len(chosen) == rows.n_rows else len(chosen)
+        self._remember(to_host(landmarks), found.coordinates * anchors.length, n_landmarks)
 
     def _learn_by_pca(self, rows: Rows, rng: np.random.Generator) -> None:
         enough_rows(rows.n_rows)

@@ -7,7 +7,7 @@ from scipy.sparse import issparse
 from scipy.spatial import cKDTree
 from sklearn.base import clone
 
-from lowdim.core.arrays import Array, is_tensor, like, to_host
+from lowdim.core.arrays import Array, like, take_rows, to_host
 from lowdim.core.caveats import warn
 from lowdim.core.checks import generator, whole_number
 from lowdim.core.precision import dtype_of
@@ -45,7 +45,7 @@ class GraphMethod(ManifoldMethod):
         raise NotImplementedError
 
     def _embed(
-        self, search: NeighborSearch, first: np.ndarray, beside: Array, rng: np.random.Generator
+        self, search: NeighborSearch, first: np.ndarray, device: Any, rng: np.random.Generator
     ) -> np.ndarray:
         """The anchors' coordinates. `first` is where each stood in the data. Sets `n_pieces_`."""
         raise NotImplementedError
@@ -66,13 +66,12 @@ class GraphMethod(ManifoldMethod):
         if (order := _better_order(anchors)) is not None:
             anchors, prints, first = anchors.subset(order), prints[order], first[order]
         self.n_neighbors_ = self._neighbor_count(anchors, first, rng)
+        on_host = rows.device is None
         self._search = (
-            NeighborSearch(anchors)
-            if is_tensor(given)
-            else NeighborSearch.of(anchors, self.n_neighbors_, rng)
+            NeighborSearch.of(anchors, self.n_neighbors_, rng) if on_host else NeighborSearch(anchors)
         )
         self.n_landmarks_ = None if len(positions) == rows.n_rows else len(positions)
-        coordinates = self._embed(self._search, first, given, rng)
+        coordinates = self._embed(self._search, first, rows.device, rng)
         if self.n_pieces_ > 1:
             warn(
                 f"The neighbour graph is in {self.n_pieces_} pieces, "
@@ -80,7 +79,7 @@ class GraphMethod(ManifoldMethod):
                 "Distances between pieces mean little; a larger n_neighbors may join them."
             )
         self._known = KnownRows.of(prints, coordinates)
-        self.neighbor_recall_ = 1.0 if self._search.shortlist is None else self._search.shortlist.recall
+        self.neighbor_recall_ = 1.0 if self._search.index is None else self._search.index.recall
         kept = np.argsort(first)[:: max(1, len(first) // 3000)]
         self._remember(X[first[kept]], coordinates[kept], self.n_landmarks_)
 
@@ -114,7 +113,7 @@ class GraphMethod(ManifoldMethod):
         results, new = self._known.recall(X)
         if len(new):
             self._check_new(X)
-            anchors, fresh = self._search.anchors, X[like(new, X, np.int64)]
+            anchors, fresh = self._search.anchors, take_rows(X, new)
             results[new] = self._place_new(
                 anchors.prepare(to_host(fresh) if issparse(anchors.points) else fresh)
             )

@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 
 from lowdim.core.arrays import Array
 from lowdim.core.checks import enough_rows, require_memory
+from lowdim.core.precision import DOUBLE, approximate_type
 from lowdim.data.rows import ArrayRows, Rows, sample_positions
 from lowdim.linalg.eigen import signs
 from lowdim.linalg.projection import Projection
@@ -27,27 +28,43 @@ RESIDUAL_PAIRS = 1_000_000
 
 
 class Isomap(GraphMethod):
-    """Isometric mapping.
+    """Isometric mapping, which keeps the distances along a curved sheet.
 
     Parameters
     ----------
-    n_components : int
-    n_neighbors : int or "auto"
-        "auto" tries 5 to 30 on up to 1,500 rows, and takes the one that keeps most of each row's ten nearest.
-    metric : "euclidean", "cosine", "manhattan" or "precomputed"
-    n_landmarks : "auto", int or None
-        "auto" is exact up to 2,500 distinct rows and takes 200 landmarks beyond. None is always exact.
-    random_state, n_jobs
+    n_components : int, default=2
+        The number of coordinates for each row.
+    n_neighbors : int or "auto", default=10
+        The neighbours that each row is linked to.
+        "auto" tries 5 to 30 on up to 1,500 rows, and takes the number that keeps most of each row's ten
+        nearest.
+    metric : {"euclidean", "cosine", "manhattan", "precomputed"}, default="euclidean"
+        The distance between rows. With "precomputed", `fit` takes a square matrix of distances, and
+        `transform` the distances from new rows to the training rows.
+    n_landmarks : "auto", int or None, default="auto"
+        The rows that paths start from. "auto" is exact up to 2,500 distinct rows and takes 200 landmarks
+        beyond. None is always exact.
+    random_state : int, Generator or None, default=0
+        Seeds the choice of landmarks and samples. None gives another result on each run.
+    n_jobs : int or None, default=None
+        The number of threads. None uses every CPU.
 
     Attributes
     ----------
-    residual_variance_ : (n_components,)
+    residual_variance_ : ndarray of shape (n_components,)
         1 − r² between geodesics and the distances in the first 1, 2, ... coordinates.
+    embedding_ : ndarray of shape (n_samples, n_components) or None
+        The coordinates of the training rows; None if the data was not in memory.
+    n_neighbors_ : int
+        The number of neighbours used.
     n_pieces_ : int
         The pieces of the neighbour graph, before they were joined.
     neighbor_recall_ : float
         The measured share of true neighbours found; 1 if the search was exact.
-    embedding_, n_components_, n_neighbors_, n_landmarks_
+    n_landmarks_ : int or None
+        The number of landmarks; None if the solution is exact.
+    n_components_ : int
+        The number of coordinates.
 
     Examples
     --------
@@ -86,21 +103,24 @@ class Isomap(GraphMethod):
         return sample_positions(rows.n_rows, rows.n_rows if whole else STREAMED_ROWS, rng)
 
     def _embed(
-        self, search: NeighborSearch, first: np.ndarray, beside: Array, rng: np.random.Generator
+        self, search: NeighborSearch, first: np.ndarray, device: Any, rng: np.random.Generator
     ) -> np.ndarray:
         anchors, size, count = search.anchors, len(first), self.n_components_
         landmarks = np.sort(
             np.argsort(first)[choose_landmarks(self.n_landmarks, size, count, EXACT_ROWS, LANDMARKS, rng)]
         )
         exact = len(landmarks) == size
-        needed = 24.0 * size**2 if exact else size * (4.0 * len(landmarks) + 48 * self.n_neighbors_)
+        dtype = DOUBLE if exact else approximate_type(size * len(landmarks))
+        needed = (
+            24.0 * size**2 if exact else size * (dtype.itemsize * len(landmarks) + 48 * self.n_neighbors_)
+        )
         require_memory(needed, f"Isomap of {size:,} rows", "Set n_landmarks lower.")
-        near = search.among(self.n_neighbors_, beside)
+        near = search.among(self.n_neighbors_, device)
         links = bridges(anchors, near)
         graph = edges(near) + links.matrix(size) if len(links) else edges(near)
         del near
         graph = graph.maximum(graph.T)
-        self._geodesics = geodesics(graph, landmarks, np.float64 if exact else np.float32)
+        self._geodesics = geodesics(graph, landmarks, dtype)
         del graph
         between = self._geodesics[landmarks].astype(float)
         self._map = landmark_map((between + between.T) ** 2 / -8, count).projection

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack
 
-from lowdim.core.arrays import Array, cast, like, to_host
+from lowdim.core.arrays import Array, cast, like, nonzero_or_one, to_host
 from lowdim.core.checks import generator, require_memory, whole_number
-from lowdim.core.precision import dtype_of
+from lowdim.core.precision import DOUBLE, SINGLE, dtype_of, exact_type
 from lowdim.data.rows import Rows
 from lowdim.linalg.eigen import above_rounding, signs, top_eigenpairs
 from lowdim.linalg.moments import moments_of
@@ -26,7 +26,6 @@ from lowdim.neighbors.landmarks import LandmarkMap, choose_landmarks, landmark_m
 EXACT_ROWS = 4000
 LANDMARKS = 1000
 FAINT, FAINT_SINGLE = 1e-9, 1e-5  # a landmark that adds less than this share of the kernel adds rounding
-SINGLE_PRECISION = 1e-3  # float32 kernel values serve for eigenvalues above this share of the largest
 
 
 class KernelPCA(ManifoldMethod):
@@ -34,23 +33,35 @@ class KernelPCA(ManifoldMethod):
 
     Parameters
     ----------
-    n_components : int
-    kernel : "rbf", "poly", "sigmoid", "cosine", "linear", "precomputed" or a function of two rows
-    gamma : float or None
-        By default, for "rbf", one over the mean squared distance between rows; else 1 / n_features.
-    degree, coef0 : float
-        The polynomial kernel is (gamma x·y + coef0)^degree, and the sigmoid tanh(gamma x·y + coef0).
-    n_landmarks : "auto", int or None
-        "auto" is exact up to 4,000 rows and takes 1,000 landmarks beyond. None is always exact.
-    random_state, n_jobs
+    n_components : int, default=2
+        The number of coordinates for each row.
+    kernel : {"rbf", "poly", "sigmoid", "cosine", "linear", "precomputed"} or callable, default="rbf"
+        The similarity of two rows. A callable takes two rows and gives a number.
+    gamma : float or None, default=None
+        The kernel's coefficient. None takes, for "rbf", one over the mean squared distance between rows,
+        and otherwise 1 / n_features.
+    degree : float, default=3
+        The polynomial kernel is (gamma x·y + coef0)^degree.
+    coef0 : float, default=1
+        The constant in the polynomial kernel, and in the sigmoid tanh(gamma x·y + coef0).
+    n_landmarks : "auto", int or None, default="auto"
+        The rows that span the feature space. "auto" is exact up to 4,000 rows and takes 1,000 landmarks
+        beyond. None is always exact.
+    random_state : int, Generator or None, default=0
+        Seeds the choice of landmarks and samples. None gives another result on each run.
+    n_jobs : int or None, default=None
+        The number of threads. None uses every CPU.
 
     Attributes
     ----------
-    eigenvalues_ : (n_components,)
+    eigenvalues_ : ndarray of shape (n_components,)
         Of the centred kernel matrix of all the training rows.
-    gamma_, n_components_
+    gamma_ : float
+        The coefficient used.
     n_landmarks_ : int or None
-        None if the solution is exact.
+        The number of landmarks; None if the solution is exact.
+    n_components_ : int
+        The number of coordinates.
 
     Examples
     --------
@@ -93,40 +104,36 @@ class KernelPCA(ManifoldMethod):
     def _work_per_row(self) -> int:
         return len(self._kernel.anchors)
 
-    def _fit(self, rows: Rows) -> None:
+    def _fit(self, rows: Rows, **given: Any) -> None:
         count = self.n_components_ = whole_number("n_components", self.n_components)
         rows = self._square(rows, distances=False)
-        chosen = choose_landmarks(
-            self.n_landmarks, rows.n_rows, count, EXACT_ROWS, LANDMARKS, generator(self.random_state)
-        )
+        rng = generator(self.random_state)
+        chosen = choose_landmarks(self.n_landmarks, rows.n_rows, count, EXACT_ROWS, LANDMARKS, rng)
         exact = len(chosen) == rows.n_rows
-        require_memory(
-            (24.0 if exact else 64.0) * len(chosen) ** 2,
-            f"The kernel of {len(chosen):,} rows",
-            "Set n_landmarks lower.",
-        )
+        needed = (24.0 if exact else 64.0) * len(chosen) ** 2
+        require_memory(needed, f"The kernel of {len(chosen):,} rows", "Set n_landmarks lower.")
         landmarks = rows.take(chosen)
         kernel = Kernel.of(self.kernel, to_host(landmarks), chosen, self.gamma, self.degree, self.coef0)
-        self._kernel = kernel
-        self._single = not exact and rows.dtype == np.float32 and self.kernel in CENTRED
-        self._mean_weights = np.full(len(chosen), 1 / len(chosen))  # give the mean in feature space
-        matrix = self._kernel(cast(landmarks, float))
-        found = landmark_map(matrix, count) if exact else self._nystrom(rows, to_host(matrix))
-        if self._single and found.eigenvalues[-1] <= SINGLE_PRECISION * found.eigenvalues[0]:
-            self._single, self._kernel = False, kernel
-            found = self._nystrom(rows, to_host(matrix))
+        matrix = kernel(cast(landmarks, float))
+        if exact:
+            self._kernel, self._single = kernel, False
+            self._mean_weights = np.full(len(chosen), 1 / len(chosen))  # give the mean in feature space
+            found = landmark_map(matrix, count)
+        else:
+            found = self._nystrom(
+                rows, kernel, to_host(matrix), rows.dtype if self.kernel in CENTRED else DOUBLE
+            )
         self._map = found.projection
-        self.eigenvalues_, self.gamma_ = found.eigenvalues * self._kernel.size**2, self._kernel.gamma
-        coordinates = found.coordinates * self._kernel.size
-        self._remember(
-            to_host(landmarks), coordinates, None if exact else len(chosen), local=self.kernel != "linear"
-        )
+        self.eigenvalues_, self.gamma_ = found.eigenvalues * kernel.size**2, kernel.gamma
+        coordinates, n_landmarks = found.coordinates * kernel.size, None if exact else len(chosen)
+        self._remember(to_host(landmarks), coordinates, n_landmarks, local=self.kernel != "linear")
 
-    def _nystrom(self, rows: Rows, matrix: np.ndarray) -> LandmarkMap:
+    def _nystrom(self, rows: Rows, kernel: Kernel, matrix: np.ndarray, dtype: np.dtype) -> LandmarkMap:
+        self._single = dtype == SINGLE
         needed, whitening = _whitening(matrix, FAINT_SINGLE if self._single else FAINT)
-        self._kernel = replace(self._kernel, anchors=self._kernel.anchors.subset(needed))
+        self._kernel = replace(kernel, anchors=kernel.anchors.subset(needed))
         side, count = len(needed), self.n_components_
-        values = rows.lazily(self._frozen(self._values), side, np.float32 if self._single else float)
+        values = rows.lazily(self._frozen(self._values), side, dtype)
         moments = moments_of(values, "matrix")
         eigenvalues, forward = np.zeros(count), np.zeros((side, count))
         if whitening.size:
@@ -134,6 +141,8 @@ class KernelPCA(ManifoldMethod):
             filled = above_rounding(axes.values, side, largest=max(axes.values[0], np.abs(matrix).max()))
             eigenvalues[: len(filled)] = axes.values * filled
             forward[:, : len(filled)] = whitening @ axes.vectors * filled
+        if exact_type(dtype, eigenvalues[-1] / nonzero_or_one(eigenvalues[0]), digits=4) != dtype:
+            return self._nystrom(rows, kernel, matrix, DOUBLE)
         coordinates = (matrix[:, needed] - moments.mean) @ forward
         self._mean_weights = whitening @ (whitening.T @ moments.mean)
         flips = signs(coordinates)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from lowdim.core.arrays import Array, to_host
+from lowdim.core.arrays import Array, stored_values, to_host
 from lowdim.core.blocks import BLOCK_CELLS, spans
 from lowdim.core.checks import component_count, one_of, positive
 from lowdim.core.threads import in_order
@@ -33,30 +33,49 @@ OPENING_ROUNDS = 10
 
 
 class LLE(GraphMethod):
-    """Locally linear embedding.
+    """Locally linear embedding, which keeps the way that each row is made up of its neighbours.
 
     Parameters
     ----------
-    n_components : int
-    n_neighbors : int or "auto"
-        As in `Isomap`.
-    neighbors : "nearest" or "spread"
-        "spread" picks, among twice as many candidates, those that surround the row most evenly.
-    method : "standard" or "modified"
-        "modified" uses several weight vectors for each row, and distorts much less.
-    reg : float
+    n_components : int, default=2
+        The number of coordinates for each row.
+    n_neighbors : int or "auto", default=12
+        The neighbours that each row is rebuilt from.
+        "auto" tries 5 to 30 on up to 1,500 rows, and takes the number that keeps most of each row's ten
+        nearest.
+    neighbors : {"nearest", "spread"}, default="nearest"
+        With "spread", those that surround the row most evenly are picked among twice as many candidates.
+    method : {"standard", "modified"}, default="standard"
+        With "modified", each row has several weight vectors, which distorts much less.
+    reg : float, default=1e-3
         Regularisation, as a share of the trace of each local Gram matrix.
-    metric : "euclidean", "cosine", "manhattan" or "precomputed"
-    n_landmarks : "auto", int or None
-        "auto" is exact up to 10,000 rows and takes 10,000 landmarks beyond. None is always exact.
-    random_state, n_jobs
+    metric : {"euclidean", "cosine", "manhattan", "precomputed"}, default="euclidean"
+        The distance between rows. With "precomputed", `fit` takes a square matrix of distances, and
+        `transform` the distances from new rows to the training rows.
+    n_landmarks : "auto", int or None, default="auto"
+        The rows to solve on. "auto" is exact up to 10,000 rows and takes 10,000 landmarks beyond. None is
+        always exact.
+    random_state : int, Generator or None, default=0
+        Seeds the choice of landmarks and samples. None gives another result on each run.
+    n_jobs : int or None, default=None
+        The number of threads. None uses every CPU.
 
     Attributes
     ----------
     reconstruction_error_ : float
         The sum of the kept eigenvalues. Each coordinate has length 1 over the distinct fitted rows.
-    embedding_, n_components_, n_neighbors_, n_landmarks_, n_pieces_, neighbor_recall_
-        As in `Isomap`.
+    embedding_ : ndarray of shape (n_samples, n_components) or None
+        The coordinates of the training rows; None if the data was not in memory.
+    n_neighbors_ : int
+        The number of neighbours used.
+    n_pieces_ : int
+        The pieces of the neighbour graph, before they were joined.
+    neighbor_recall_ : float
+        The measured share of true neighbours found; 1 if the search was exact.
+    n_landmarks_ : int or None
+        The number of landmarks; None if the solution is exact.
+    n_components_ : int
+        The number of coordinates.
 
     Examples
     --------
@@ -109,21 +128,16 @@ class LLE(GraphMethod):
         return choose_landmarks(self.n_landmarks, rows.n_rows, self.n_components_, EXACT_ROWS, LANDMARKS, rng)
 
     def _candidates(self, search: NeighborSearch) -> int:
-        return min(
-            self.n_neighbors_ * (SPREAD_CANDIDATES if self.neighbors == "spread" else 1),
-            len(search.anchors) - 1,
-        )
+        wanted = self.n_neighbors_ * (SPREAD_CANDIDATES if self.neighbors == "spread" else 1)
+        return min(wanted, len(search.anchors) - 1)
 
     def _chosen(self, search: NeighborSearch, prepared: Array, near: Neighborhoods) -> Neighborhoods:
         if near.indices.shape[1] == self.n_neighbors_:
             return near
-        chosen = spread_choice(_grams(search, prepared, near.indices), self.n_neighbors_)
-        return Neighborhoods(
-            np.take_along_axis(near.indices, chosen, 1), np.take_along_axis(near.distances, chosen, 1)
-        )
+        return near.at(spread_choice(_grams(search, prepared, near.indices), self.n_neighbors_))
 
     def _embed(
-        self, search: NeighborSearch, first: np.ndarray, beside: Array, rng: np.random.Generator
+        self, search: NeighborSearch, first: np.ndarray, device: Any, rng: np.random.Generator
     ) -> np.ndarray:
         points = search.anchors.points
         count = component_count(self.n_components_, len(first) - 1, f"{len(first)} distinct rows")
@@ -131,17 +145,16 @@ class LLE(GraphMethod):
             raise ValueError(
                 f"Modified LLE needs n_neighbors above n_components={count}, and has {self.n_neighbors_}."
             )
-        near = self._chosen(search, points, search.among(self._candidates(search), beside))
+        near = self._chosen(search, points, search.among(self._candidates(search), device))
         links = bridges(search.anchors, near)
         _insert(near, np.r_[links.starts, links.ends], np.r_[links.ends, links.starts])
         _open_closed_groups(near)
         grams = _grams(search, points, near.indices)
         weights = barycentric(grams, self.reg)
-        cost = (
-            standard_cost(near.indices, weights)
-            if self.method == "standard"
-            else modified_cost(near.indices, weights, grams, count)
-        )
+        if self.method == "standard":
+            cost = standard_cost(near.indices, weights)
+        else:
+            cost = modified_cost(near.indices, weights, grams, count)
         pairs = bottom_eigenpairs(cost, count)
         self._coordinates = pairs.vectors * signs(pairs.vectors)
         self.reconstruction_error_, self.n_pieces_ = float(pairs.values.sum()), len(links) + 1
@@ -155,9 +168,7 @@ class LLE(GraphMethod):
 
 
 def _grams(search: NeighborSearch, prepared: Array, indices: np.ndarray) -> np.ndarray:
-    width = (
-        prepared.shape[1] if isinstance(prepared, np.ndarray) else max(1, prepared.nnz // prepared.shape[0])
-    )
+    width = stored_values(prepared).size // prepared.shape[0]
     parts = spans(len(indices), BLOCK_CELLS // (indices.shape[1] * max(width, indices.shape[1])))
     return np.concatenate(
         list(in_order(lambda s: local_grams(search.anchors, prepared[s], indices[s]), parts))

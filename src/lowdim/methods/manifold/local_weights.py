@@ -27,9 +27,8 @@ def local_grams(anchors: Anchors, prepared: Array, indices: np.ndarray) -> np.nd
 def barycentric(grams: np.ndarray, reg: float) -> np.ndarray:
     """The weights, summing to 1, that solve (G + reg·trace(G)·I) w ∝ 1 (Roweis and Saul 2000)."""
     traces = nonzero_or_one(np.trace(grams, axis1=1, axis2=2))[:, None, None]
-    weights = np.linalg.solve(grams / traces + reg * np.eye(grams.shape[1]), np.ones((*grams.shape[:2], 1)))[
-        ..., 0
-    ]
+    regularised = grams / traces + reg * np.eye(grams.shape[1])
+    weights = np.linalg.solve(regularised, np.ones(grams.shape[1]))
     return weights / weights.sum(axis=1, keepdims=True)
 
 

@@ -4,26 +4,25 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components, csgraph_from_dense, shortest_path
 
-from lowdim.core.arrays import Array, cast, dense, is_tensor, like, namespace, nonzero_or_one, to_host
-from lowdim.core.checks import generator, one_of, require_memory
+from lowdim.core.arrays import Array, cast, contiguous, like, namespace, nonzero_or_one, take_rows, to_host
+from lowdim.core.checks import generator, number, one_of, require_memory
 from lowdim.core.iterate import iterate
-from lowdim.core.precision import dtype_of
+from lowdim.core.precision import approximate_type, dtype_of
 from lowdim.core.threads import blas_threads
 from lowdim.data.fingerprints import KnownRows, fingerprints
 from lowdim.data.rows import Requirements, Rows
 from lowdim.linalg.eigen import signs
 from lowdim.methods.base import saved
 from lowdim.methods.manifold.base import ManifoldMethod
+from lowdim.methods.manifold.pair_weights import checked_weights, completed, with_weights
 from lowdim.methods.manifold.smacof import Disparities, MonotoneCurve, placed, row_sizes, smacof
 from lowdim.methods.traits import Traits
-from lowdim.neighbors.distances import Anchors, checked_square
+from lowdim.neighbors.distances import Anchors
 from lowdim.neighbors.landmarks import choose_landmarks, landmark_map
 
 EXACT_ROWS, EXACT_ORDINAL_ROWS = 5000, 1000
 LANDMARKS, ORDINAL_LANDMARKS = 1000, 700
-SINGLE_ROWS = 500  # from this many rows the stress is summed in float32, which is twice as fast
 PLACING_TOL = {"float32": 1e-4, "float64": 1e-7}  # of the map's spread
 
 
@@ -32,25 +31,42 @@ class MDS(ManifoldMethod):
 
     Parameters
     ----------
-    n_components : int
-    metric : "euclidean", "cosine", "manhattan" or "precomputed"
-        Precomputed distances may have NaN for those that are missing.
-    ordinal : bool
+    n_components : int, default=2
+        The number of coordinates for each row.
+    metric : {"euclidean", "cosine", "manhattan", "precomputed"}, default="euclidean"
+        The distance between rows. With "precomputed", `fit` takes a square matrix of distances, and
+        `transform` the distances from new rows to the training rows. NaN is a missing distance.
+    ordinal : bool, default=False
         Keep only the order of the distances (Kruskal's non-metric scaling, primary ties).
-    n_landmarks : "auto", int or None
-        "auto" is exact up to 5,000 rows (1,000 if ordinal). Beyond that, 1,000 (700) landmarks are
-        fitted, and each other row is placed where its own stress is least.
-    max_iter, tol
-        Stop when a step lowers the squared stress by less than the share `tol`.
-    random_state, n_jobs
+    n_landmarks : "auto", int or None, default="auto"
+        The rows to solve on. "auto" is exact up to 5,000 rows (1,000 if ordinal). Beyond that, 1,000 (700)
+        landmarks are fitted, and each other row is put where its stress is least. None is always exact.
+    max_iter : int, default=1000
+        The most steps to take.
+    tol : float, default=1e-6
+        Stop when a step lowers the squared stress by less than this share. From 1,000 rows the work is in
+        float32, unless `tol` is under 1e-6.
+    random_state : int, Generator or None, default=0
+        Seeds the choice of landmarks and samples. None gives another result on each run.
+    n_jobs : int or None, default=None
+        The number of threads. None uses every CPU.
 
     Attributes
     ----------
     stress_ : float
         √(Σw(d̂ − d)² / Σw d̂²) over the pairs that were fitted, d̂ being the targets.
-    point_stress_ : (n_samples,)
-        The same for each row's own pairs. Like `embedding_`, it is None if the data was not in memory.
-    embedding_, history_, n_iter_, n_components_, n_landmarks_
+    point_stress_ : ndarray of shape (n_samples,) or None
+        The same for each row's own pairs; None if the data was not in memory.
+    embedding_ : ndarray of shape (n_samples, n_components) or None
+        The coordinates of the training rows; None if the data was not in memory.
+    history_ : ndarray of shape (n_iter_,)
+        The stress at each step.
+    n_iter_ : int
+        The number of steps taken.
+    n_landmarks_ : int or None
+        The number of landmarks; None if the solution is exact.
+    n_components_ : int
+        The number of coordinates.
 
     Examples
     --------
@@ -105,56 +121,71 @@ class MDS(ManifoldMethod):
         return len(self._anchors) // 2
 
     def fit(self, X: Any, y: Any = None, weights: Any = None) -> Self:
-        """`weights` is a symmetric (n_samples, n_samples) matrix that says how much each pair counts."""
+        """Find the map.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            An array, data frame, sparse matrix, tensor, path or Dask collection.
+        y : None, default=None
+            Ignored.
+        weights : array-like of shape (n_samples, n_samples), default=None
+            How much each pair of rows counts. It is symmetric, and 0 leaves a pair out.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+
+        Examples
+        --------
+        >>> from lowdim import MDS
+        >>> chain = [[0, 1, 0], [1, 0, 1], [0, 1, 0]]
+        >>> bool(MDS(1).fit([[0], [1], [3]], weights=chain).stress_ < 1e-6)
+        True
+        """
         with self._fitting(X) as rows:
-            self._given_weights = None if weights is None else _checked_weights(weights, rows.n_rows)
-            self._fit(rows)
-            del self._given_weights
+            self._fit(rows, weights=None if weights is None else checked_weights(weights, rows.n_rows))
         return self
 
-    def _learn(self, rows: Rows) -> None:
-        one_of("ordinal", self.ordinal, (False, True))
-        given, count = self._given_weights, self.n_components_
-        sizes = (EXACT_ORDINAL_ROWS, ORDINAL_LANDMARKS) if self.ordinal else (EXACT_ROWS, LANDMARKS)
-        chosen = choose_landmarks(
-            self.n_landmarks if given is None else None,
-            rows.n_rows,
-            count,
-            *sizes,
-            generator(self.random_state),
-        )
-        if given is not None and self.n_landmarks not in ("auto", None):
-            raise ValueError("Weights on pairs need every row in the fit. Leave n_landmarks unset.")
-        require_memory(
-            (64.0 if self.ordinal else 24.0) * len(chosen) ** 2,
-            f"Scaling {len(chosen):,} rows",
-            "Set n_landmarks lower.",
-        )
+    def _learn(self, rows: Rows, weights: np.ndarray | None = None) -> None:
+        chosen = self._fitted_rows(rows, weighted=weights is not None)
         landmarks = rows.take(chosen)
         anchors = Anchors.of(to_host(landmarks), self.metric, chosen)
-        self._dtype = "float32" if len(chosen) >= SINGLE_ROWS else "float64"
-        distances, weights = _with_weights(anchors.among(landmarks), given)
-        start = landmark_map(_completed(distances, weights) ** 2 / -2, count).coordinates
+        distances, weights = with_weights(anchors.among(rows.device), weights)
+        start = landmark_map(completed(distances, weights) ** 2 / -2, self.n_components_).coordinates
         disparities = Disparities(distances, weights) if self.ordinal else None
+
+        self._dtype = approximate_type(len(chosen) ** 2, number("tol", self.tol), digits=1).name
         distances = cast(distances, self._dtype)
         weights = None if weights is None else cast(weights, self._dtype)
+
+        def targets(Y: np.ndarray) -> Array:
+            return distances if disparities is None else cast(disparities(Y), self._dtype)
+
         with blas_threads(1):
-            steps = smacof(
-                lambda Y: distances if disparities is None else cast(disparities(Y), self._dtype),
-                weights,
-                start,
-            )
-            run = iterate(steps, "SMACOF", self.max_iter, self.tol)
+            run = iterate(smacof(targets, weights, start), "SMACOF", self.max_iter, self.tol)
+
         self._Y = _principal(run.state.Y) * start.any(axis=0)
         self._curve = None if disparities is None else disparities.curve(self._Y)
         self._anchors = replace(anchors, points=anchors.points[:, :0]) if self._precomputed else anchors
-        own = np.sqrt(run.state.stress / nonzero_or_one(row_sizes(run.state.targets, weights)))
-        self._known = KnownRows.of(fingerprints(landmarks), np.c_[self._Y, own])
+        point_stress = np.sqrt(run.state.stress / nonzero_or_one(row_sizes(run.state.targets, weights)))
+        self._known = KnownRows.of(fingerprints(landmarks), np.c_[self._Y, point_stress])
         self.history_, self.n_iter_, self.stress_ = run.history, len(run.history), float(run.history[-1])
         self.point_stress_ = None
-        self._remember(
-            to_host(landmarks), self._Y * anchors.length, None if len(chosen) == rows.n_rows else len(chosen)
-        )
+        n_landmarks = None if len(chosen) == rows.n_rows else len(chosen)
+        self._remember(to_host(landmarks), self._Y * anchors.length, n_landmarks)
+
+    def _fitted_rows(self, rows: Rows, *, weighted: bool) -> np.ndarray:
+        if weighted and self.n_landmarks not in ("auto", None):
+            raise ValueError("Weights on pairs need every row in the fit. Leave n_landmarks unset.")
+        ordinal = one_of("ordinal", self.ordinal, (False, True))
+        sizes = (EXACT_ORDINAL_ROWS, ORDINAL_LANDMARKS) if ordinal else (EXACT_ROWS, LANDMARKS)
+        wanted, rng = None if weighted else self.n_landmarks, generator(self.random_state)
+        chosen = choose_landmarks(wanted, rows.n_rows, self.n_components_, *sizes, rng)
+        needed = (64.0 if ordinal else 24.0) * len(chosen) ** 2
+        require_memory(needed, f"Scaling {len(chosen):,} rows", "Set n_landmarks lower.")
+        return chosen
 
     def _embedding(self, rows: Rows) -> np.ndarray:
         found = to_host(
@@ -170,68 +201,21 @@ class MDS(ManifoldMethod):
         results, new = self._known.recall(X)
         if len(new):
             self._check_new(X)
-            fresh = X[like(new, X, np.int64)]
+            fresh = take_rows(X, new)
             prepared = self._anchors.prepare(cast(fresh, float) if self._dtype == "float64" else fresh)
             targets, weights = cast(self._anchors.distances(prepared), self._dtype), None
             xp = namespace(targets)
             if self._precomputed and xp.any(gaps := xp.isnan(targets)):
-                targets, weights = xp.where(gaps, 0, targets), _rows_in_order(cast(~gaps, self._dtype))
+                targets, weights = xp.where(gaps, 0, targets), contiguous(cast(~gaps, self._dtype))
                 if xp.any(xp.all(gaps, axis=1)):
                     raise ValueError(
                         "A row has no known distance to any landmark, so it cannot be placed. "
                         "Set n_landmarks=None."
                     )
             targets = targets if self._curve is None else self._curve(targets)
-            results[new] = placed(_rows_in_order(targets), weights, self._Y, PLACING_TOL[self._dtype])
+            results[new] = placed(contiguous(targets), weights, self._Y, PLACING_TOL[self._dtype])
         results[:, :-1] *= self._anchors.length
         return like(results, X, dtype_of(X))
-
-
-def _rows_in_order(matrix: Array) -> Array:
-    return matrix if is_tensor(matrix) else np.ascontiguousarray(matrix)
-
-
-def _checked_weights(weights: Any, count: int) -> np.ndarray:
-    weights = np.array(dense(to_host(weights)), float)
-    if weights.shape != (count, count):
-        raise ValueError(
-            f"weights must be {count} by {count}, one for each pair of rows, not {weights.shape}."
-        )
-    np.fill_diagonal(weights, 0)
-    for i, j in np.argwhere(~np.isfinite(weights) | (weights < 0))[:1]:
-        raise ValueError(
-            f"The weight in row {i}, column {j} is {weights[i, j]}. Use finite weights, none negative."
-        )
-    return checked_square(weights, None, distances=False) / nonzero_or_one(weights.max())
-
-
-def _with_weights(distances: Array, given: np.ndarray | None) -> tuple[Array, Array | None]:
-    """Missing distances become zeros of weight zero."""
-    xp = namespace(distances)
-    gaps = xp.isnan(distances)
-    if given is None and not xp.any(gaps):
-        return distances, None
-    weights = np.where(to_host(gaps), 0, 1 - np.eye(len(distances)) if given is None else given)
-    pieces, piece = connected_components(weights > 0, directed=False)
-    if pieces > 1:
-        raise ValueError(
-            f"No chain of known distances joins row 0 to row {np.argmax(piece != piece[0])}, "
-            "so they cannot be "
-            "put on one map. Add a distance between them, or scale the groups apart."
-        )
-    return xp.where(gaps, 0, distances), like(weights, distances)
-
-
-def _completed(distances: Array, weights: Array | None) -> Array:
-    """For the start only, a missing distance is taken as the shortest path through known ones."""
-    if weights is None:
-        return distances
-    known = np.where((to_host(weights) > 0) | np.eye(len(distances), dtype=bool), to_host(distances), np.inf)
-    if np.isfinite(known).all():
-        return distances
-    return like(
-        np.where(np.isfinite(known), known, shortest_path(csgraph_from_dense(known, np.inf))), distances
-    )
 
 
 def _principal(Y: np.ndarray) -> np.ndarray:

@@ -54,13 +54,11 @@ def smacof(
         if stress > last and age > 1:
             Y, age = plain, 0
             continue
-        yield Step(
-            Configuration(Y, targets, found.stress),
-            np.sqrt(stress / size),
-            (last - stress) / (stress + PERFECT * size),
-        )
+        gain = (last - stress) / (stress + PERFECT * size)
+        yield Step(Configuration(Y, targets, found.stress), np.sqrt(stress / size), gain)
         following = found.force / len(Y) if weights is None else sl.cho_solve(factor, found.force)
-        Y, plain, last, age = following + age / (age + 3) * (following - plain), following, stress, age + 1
+        Y = following + age / (age + 3) * (following - plain)
+        plain, last, age = following, stress, age + 1
 
 
 @stored
@@ -85,7 +83,7 @@ class Disparities:
     """Targets in the order of the dissimilarities and closest to a configuration's distances."""
 
     def __init__(self, dissimilarities: Array, weights: Array | None) -> None:
-        self._beside = dissimilarities
+        self._dissimilarities = dissimilarities
         values = squareform(to_host(dissimilarities, float), checks=False)
         pair_weights = (
             np.ones(len(values)) if weights is None else squareform(to_host(weights, float), checks=False)
@@ -107,10 +105,10 @@ class Disparities:
         return fitted * np.sqrt(self._size / nonzero_or_one(weights @ fitted**2))
 
     def __call__(self, Y: np.ndarray) -> Array:
-        targets = np.zeros(len(self._weights), dtype_of(self._beside))
+        targets = np.zeros(len(self._weights), dtype_of(self._dissimilarities))
         fitted = self._fitted(Y)
         targets[self._order] = fitted
-        return like(squareform(targets), self._beside)
+        return like(squareform(targets), self._dissimilarities)
 
     def curve(self, Y: np.ndarray) -> MonotoneCurve:
         counts = np.bincount(self._groups)
@@ -135,10 +133,8 @@ def placed(targets: Array, weights: Array | None, anchors: np.ndarray, tol: floa
         sums = to_host(weights @ like(anchors, weights), float)
         nearest = xp.argmin(xp.where(weights > 0, targets, xp.inf), axis=1)
     inverse = np.linalg.pinv(anchors - centre).T
-    lateration = (
-        centre
-        + (squared_lengths(anchors - centre) @ inverse - to_host(targets**2 @ like(inverse, targets))) / 2
-    )
+    pulled = to_host(targets**2 @ like(inverse, targets))
+    lateration = centre + (squared_lengths(anchors - centre) @ inverse - pulled) / 2
     Y = anchors[to_host(nearest)]
     better = pull(targets, weights, lateration, anchors).stress < pull(targets, weights, Y, anchors).stress
     Y[better] = lateration[better]

@@ -23,8 +23,9 @@ from lowdim.core.checks import number, one_of, positive, require_memory, whole_n
 from lowdim.core.devices import full_precision
 from lowdim.core.precision import dtype_of
 from lowdim.core.threads import using_threads
+from lowdim.data.matrices import as_matrix
 from lowdim.data.rows import Requirements
-from lowdim.data.sources import as_matrix, as_rows
+from lowdim.data.sources import as_rows
 
 METHODS = ("omp", "ormp", "lasso", "fista")
 SINGLE_PENALTY = 2e-3  # between unit signals and atoms, float32 cannot resolve a smaller penalty

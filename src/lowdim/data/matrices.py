@@ -1,0 +1,82 @@
+"""Input that is in memory, as a checked matrix with its targets and weights."""
+
+import sys
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+from sklearn.utils import check_array, column_or_1d
+
+from lowdim.core.arrays import cast, is_tensor, to_host
+from lowdim.core.precision import dtype_of
+from lowdim.data.rows import Target
+
+
+def is_dask(X: Any) -> bool:
+    return hasattr(X, "__dask_graph__")
+
+
+def as_matrix(X: Any, owner: str = "This method") -> Any:
+    """A two-dimensional numeric array, CSR array or tensor. It is copied only where it must be."""
+    if is_tensor(X):
+        if X.ndim != 2 or 0 in X.shape or X.is_complex() or X.layout != sys.modules["torch"].strided:
+            raise ValueError(
+                f"{owner} needs a dense, real tensor of rows by columns, not shape {tuple(X.shape)}."
+            )
+        return X.detach()
+    if isinstance(X, np.ma.MaskedArray):
+        X = cast(X, dtype_of(X)).filled(np.nan)
+    if hasattr(X, "columns") and hasattr(X, "iloc"):
+        X = _frame_numbers(X, owner)
+    X = check_array(X, accept_sparse="csr", ensure_all_finite=False, estimator=owner)
+    if X.dtype.kind not in "biuf":
+        X = check_array(X, dtype=np.float64, ensure_all_finite=False, estimator=owner)
+    if issparse(X):
+        X = csr_array(X)
+        if not X.has_canonical_format:
+            X = X.copy()
+            X.sum_duplicates()
+    return X
+
+
+def _frame_numbers(frame: Any, owner: str) -> Any:
+    import pandas as pd
+
+    if frame.shape[1] and all(
+        isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in frame.dtypes
+    ):
+        return frame.sparse.to_coo()
+    for position, dtype in enumerate(frame.dtypes):
+        if dtype.kind in "biuf":
+            continue
+        column = frame.iloc[:, position]
+        words = column[pd.to_numeric(column, errors="coerce").isna() & column.notna()]
+        if len(words) or dtype.kind != "O":
+            example = words.iloc[0] if len(words) else column.iloc[0]
+            raise ValueError(
+                f'Column "{frame.columns[position]}" holds {example!r}, which is not a real number. '
+                f"{owner} needs numbers; drop that column or encode it."
+            )
+    return frame.to_numpy(dtype=dtype_of(*frame.dtypes), na_value=np.nan)
+
+
+def row_sides(n_rows: int | None, y: Any, weight: Any, target: Target = None) -> tuple[Any, Any]:
+    """Targets and weights, checked and on the host. Both are vectors, unless the target is "columns"."""
+    if y is not None and target == "columns":
+        y = np.asarray(to_host(y), dtype=float).reshape(len(y), -1)
+    elif y is not None:
+        y = column_or_1d(to_host(y), warn=True)
+    if weight is not None:
+        weight = np.asarray(to_host(weight), dtype=float)
+        if weight.ndim == 0 and n_rows is not None:
+            weight = np.full(n_rows, weight)
+        if weight.ndim != 1:
+            raise ValueError(f"sample_weight needs one number for each row, not shape {weight.shape}.")
+        if len(bad := np.flatnonzero(~np.isfinite(weight) | (weight < 0))):
+            raise ValueError(
+                f"sample_weight is {weight[bad[0]]} in row {bad[0]}. Use finite weights, none negative."
+            )
+    for name, side in (("y", y), ("sample_weight", weight)):
+        if side is not None and n_rows is not None and len(side) != n_rows:
+            raise ValueError(f"{name} has {len(side):,} values for {n_rows:,} rows. Give one for each row.")
+    return y, weight
