@@ -4,21 +4,15 @@ The encoder reads a row's leading principal scores, partly whitened. That loses 
 makes its first layer small, and conditions the training.
 """
 
+import math
 import warnings
 from typing import Any
 
 import numpy as np
 
-from lowdim.core.arrays import Array, cast, like, namespace, nonzero_or_one
-from lowdim.core.checks import (
-    component_count,
-    generator,
-    import_extra,
-    number,
-    one_of,
-    positive,
-    whole_number,
-)
+from lowdim.core import checks
+from lowdim.core.arrays import Array, cast, like, namespace, nonzero_or_one, to_device
+from lowdim.core.checks import component_count, generator, number, one_of, positive, whole_number
 from lowdim.core.devices import find_device, full_precision
 from lowdim.core.iterate import iterate
 from lowdim.core.precision import dtype_of
@@ -38,47 +32,67 @@ INPUT_AXES = 192  # principal scores read by the encoder, or four for each compo
 FILLING_AXES = 20  # of the linear model that fills gaps in the encoder's input
 WHITENING = 0.25  # scores are divided by this power of their variance
 STREAMED_CELLS = 2**26  # of data that is not in memory, the sample that is learnt from
-HELD_SHARE, MOST_HELD = 0.12, 1500
+VALIDATION_SHARE, MOST_VALIDATION_ROWS = 0.12, 1500  # enough to tell the epochs apart
 THREAD_WORK = 3e7  # weights × batch rows, under which a second thread only gets in the way
 BATCH_ROWS, LEAST_BATCHES = 256, 4
 LEAST_STEPS, MOST_STEPS, EPOCHS = 2000, 6000, 12  # the default length of training
 
 
 class Autoencoder(Reducer):
-    """A neural network that squeezes each row through a few numbers. It takes NaN for a missing value.
+    """A neural network that squeezes each row through a few numbers.
 
-    Fitting needs PyTorch (the `torch` extra); using a fitted model does not.
+    It takes NaN for a missing value, and trains in float32. Fitting needs PyTorch (the `torch` extra);
+    using a fitted model does not.
 
     Parameters
     ----------
-    n_components : int
-    hidden : tuple of int, or None
-        The encoder's layers, which the decoder mirrors. None sizes them from the data; () is linear.
-    scale : bool
+    n_components : int, default=2
+        The number of coordinates.
+    hidden : tuple of int or None, default=None
+        The sizes of the encoder's layers, which the decoder mirrors. None sizes them from the data, and
+        () gives a linear network.
+    scale : bool, default=False
         Divide each column by its standard deviation, so that all count alike in the error.
-    noise : float
+    noise : float, default=0.0
         Train on inputs with Gaussian noise of this many typical standard deviations.
-    init : "pca" or "random"
-    max_iter : int or None
+    init : {"pca", "random"}, default="pca"
+        Where the linear part of the network starts.
+    max_iter : int or None, default=None
         Epochs. None takes 12, or as many as make 2,000 to 6,000 steps. Training stops early, and keeps
         its best epoch, by the error on held-out rows.
-    learning_rate : float
-        The peak of the schedule.
-    warm_start : bool
-    device : str or None
-        Where to train. None is the device of the input.
-    random_state, n_jobs
+    learning_rate : float, default=4e-3
+        The peak of the learning rate, which rises quickly and then falls to zero.
+    warm_start : bool, default=False
+        Go on from the network of the last fit.
+    device : str, torch.device or None, default=None
+        Where to train, such as "cuda". None is the device of the input.
+    random_state : int, Generator, RandomState or None, default=0
+        The seed for the first weights, the held-out rows, the batches and the noise.
+    n_jobs : int or None, default=None
+        The number of threads. None uses every core.
 
     Attributes
     ----------
-    history_ : array
-        After each epoch, the squared error of a held-out row (after any scaling).
-    hidden_, n_components_, n_iter_
+    hidden_ : tuple of int
+        The sizes of the encoder's layers.
+    history_ : ndarray of shape (n_iter_,)
+        After each epoch, the mean squared error of a held-out row (after any scaling).
+    n_components_ : int
+        The number of coordinates.
+    n_iter_ : int
+        The epochs that were run, those of earlier warm fits included.
+
+    Examples
+    --------
+    >>> from lowdim import Autoencoder
+    >>> from sklearn.datasets import load_iris
+    >>> Autoencoder(1, max_iter=5).fit_transform(load_iris().data).shape
+    (150, 1)
     """
 
     _traits = Traits(gaps=True, sparse=False, compared=True)
     _saved = Reducer._saved | saved(
-        "hidden_", "history_", "n_iter_", unit="_unit", linear="_linear", reading="_reading", halves="_halves"
+        "hidden_", "history_", "n_iter_", unit="_unit", linear="_linear", reading="_axes", halves="_halves"
     )
 
     history_: np.ndarray
@@ -115,45 +129,44 @@ class Autoencoder(Reducer):
         return not shape.sparse or shape.n_columns <= SPARSE_COLUMNS
 
     def _fit(self, rows: Rows) -> None:
-        torch = import_extra("torch", "torch", "Fitting an autoencoder")
+        torch = checks.import_extra("torch", "torch", "Fitting an autoencoder")
         device = find_device(self.device or rows.device or "cpu")
         whole_number("n_components", self.n_components)
         rng = generator(self.random_state)
-        X = rows.whole() if rows.resident else rows.sample(max(1000, STREAMED_CELLS // rows.n_columns), rng)
-        held = ArrayRows(X, Requirements("Autoencoder", gaps=True))
-        held.names = rows.names
-        split = rng.permutation(X.shape[0])  # drawn first, so that a warm start holds out the same rows
+        sample_size = max(1000, STREAMED_CELLS // rows.n_columns)
+        X = rows.whole() if rows.resident else rows.sample(sample_size, rng)
+        sample = ArrayRows(X, Requirements("Autoencoder", gaps=True))
+        sample.names = rows.names
+        order = rng.permutation(sample.n_rows)  # drawn first, so that a warm start holds out the same rows
         if one_of("warm_start", self.warm_start, (False, True)) and hasattr(self, "_halves"):
-            same_layers = self.hidden is None or tuple(np.atleast_1d(self.hidden)) == self.hidden_
-            if (self.n_components, rows.n_columns) != (
-                self.n_components_,
-                len(self._reading),
-            ) or not same_layers:
-                raise ValueError(
-                    "warm_start needs the same columns, n_components and hidden layers as the last fit."
-                )
+            self._check_warm_start(rows)
         else:
-            self._begin(held, rng)
+            self._begin(sample, rng)
+        weights = sum(array.size for half in self._halves for array in half.weights)
+        large = weights * min(BATCH_ROWS, sample.n_rows) > THREAD_WORK
         threads = torch.get_num_threads()
-        torch.set_num_threads(min(threads, thread_count() if self._is_large(X.shape[0]) else 1))
+        torch.set_num_threads(min(threads, thread_count() if large else 1))
         try:
             with full_precision(device), torch.inference_mode(False):
-                self._train(held, split, torch.empty(0, device=device), rng)
+                self._train(sample, order, device, rng)
         finally:
             torch.set_num_threads(threads)
 
-    def _is_large(self, n_rows: int) -> bool:
-        weights = sum(array.size for half in self._halves for array in half.weights)
-        return weights * min(BATCH_ROWS, n_rows) > THREAD_WORK
+    def _check_warm_start(self, rows: Rows) -> None:
+        same_sizes = self.n_components == self.n_components_ and rows.n_columns == len(self._axes)
+        same_layers = self.hidden is None or tuple(np.atleast_1d(self.hidden)) == self.hidden_
+        if not (same_sizes and same_layers):
+            raise ValueError(
+                "warm_start needs the same columns, n_components and hidden layers as the last fit."
+            )
 
     def _begin(self, rows: Rows, rng: np.random.Generator) -> None:
         observed = observed_moments(rows)
         if observed.constant.all():
             raise ValueError("Every column is constant, so there is nothing to encode.")
         most = min(rows.n_rows, rows.n_columns)
-        count = component_count(
-            self.n_components, most, f"n_samples={rows.n_rows} and n_features={rows.n_columns}"
-        )
+        shape = f"n_samples={rows.n_rows} and n_features={rows.n_columns}"
+        count = component_count(self.n_components, most, shape)
         self._unit = 1.0 if one_of("scale", self.scale, (False, True)) else observed.unit
         scale = observed.deviations if self.scale else np.full(rows.n_columns, self._unit)
         self._linear = LatentModel(observed.mean, scale, np.zeros((rows.n_columns, 0)), 1.0)
@@ -170,9 +183,8 @@ class Autoencoder(Reducer):
 
     def _layers(self, rows: Rows) -> tuple[int, ...]:
         if self.hidden is not None:
-            return tuple(
-                whole_number("Each size in hidden", size) for size in np.atleast_1d(self.hidden).tolist()
-            )
+            sizes = np.atleast_1d(self.hidden).tolist()
+            return tuple(whole_number("Each size in hidden", size) for size in sizes)
         # The widest layer grows as the root of the rows, up to what the columns can use.
         width = int(np.clip(2 ** round(np.log2(min(2 * np.sqrt(rows.n_rows), 16 * rows.n_columns))), 32, 512))
         if self.n_components <= 4:  # a narrow code has to be folded, which takes depth more than width
@@ -183,51 +195,54 @@ class Autoencoder(Reducer):
         count, variances = self.n_components_, spectrum.squares / spectrum.moments.count * spectrum.filled
         gains = spectrum.filled / nonzero_or_one(variances) ** WHITENING
         gains /= np.sqrt((variances * gains**2).mean())
-        self._reading = spectrum.axes.T * gains
+        self._axes = spectrum.axes.T * gains
         deviations = np.sqrt(variances[:count])
-        squeeze = (
-            np.eye(len(gains), count) * spectrum.filled[:count] / nonzero_or_one(deviations * gains[:count])
-        )
-        expand = spectrum.axes[:count] * deviations[:, None]
+        input_deviations = nonzero_or_one(deviations * gains[:count])
+        encoder = np.eye(len(gains), count) * spectrum.filled[:count] / input_deviations
+        decoder = spectrum.axes[:count] * deviations[:, None]
         if one_of("init", self.init, ("pca", "random")) == "random":
-            squeeze, expand = (
-                rng.normal(size=skip.shape) / np.sqrt(max(skip.shape)) for skip in (squeeze, expand)
-            )
-        self._halves = [
-            Half.starting_at(squeeze, self.hidden_, rng),
-            Half.starting_at(expand, self.hidden_[::-1], rng),
-        ]
+            encoder = rng.normal(size=encoder.shape) / np.sqrt(max(encoder.shape))
+            decoder = rng.normal(size=decoder.shape) / np.sqrt(max(decoder.shape))
+        sizes = self.hidden_
+        self._halves = [Half.starting_at(encoder, sizes, rng), Half.starting_at(decoder, sizes[::-1], rng)]
 
-    def _train(self, rows: Rows, split: np.ndarray, there: Array, rng: np.random.Generator) -> None:
-        from lowdim.methods.neural.training import Lesson, Schedule, overall_error, train
+    def _train(self, rows: Rows, order: np.ndarray, device: Any, rng: np.random.Generator) -> None:
+        from lowdim.methods.neural.training import Dataset, Schedule, overall_error, train
 
-        def moved(work: Any, width: int) -> Array:
-            return like(rows.map(lambda X: cast(work(X), np.float32), width), there, np.float32)
-
-        inputs = moved(self._inputs, self._reading.shape[1])
-        targets = moved(lambda X: self._linear.standardised(X, dtype_of(X))[0], rows.n_columns)
-        gaps = rows.reduce(lambda block: float(namespace(block.X).isnan(block.X).sum()))
-        seen = moved(lambda X: X == X, rows.n_columns) if gaps else None
-        held = int(np.clip(HELD_SHARE * len(split), 1, MOST_HELD))
-        lesson = Lesson(inputs, targets, seen, split[:held], split[held:])
-        size = int(np.clip(len(lesson.fitted) // LEAST_BATCHES, 16, BATCH_ROWS))
-        batches = -(-len(lesson.fitted) // size)
-        usual = -(-int(np.clip(EPOCHS * batches, LEAST_STEPS, MOST_STEPS)) // batches)
-        epochs = usual if self.max_iter is None else whole_number("max_iter", self.max_iter)
-        noise = self.noise * np.linalg.norm(self._reading, axis=0) if number("noise", self.noise) else None
-        schedule = Schedule(epochs, size, positive("learning_rate", self.learning_rate), noise)
-        run = iterate(train(self._halves, lesson, schedule, rng), "Epochs", epochs, 0, must_converge=False)
-        # A few held-out rows can favour, by chance, a network that is worse than the start over all.
-        if self.noise or overall_error(run.state, lesson) < overall_error(self._halves, lesson):
+        held_out = int(np.clip(VALIDATION_SHARE * len(order), 1, MOST_VALIDATION_ROWS))
+        validation, training = order[:held_out], order[held_out:]
+        data = Dataset(*self._tensors(rows, device), validation, training)
+        batch_size = int(np.clip(len(training) // LEAST_BATCHES, 16, BATCH_ROWS))
+        epochs = self._epochs(math.ceil(len(training) / batch_size))
+        noise = self.noise * np.linalg.norm(self._axes, axis=0) if number("noise", self.noise) else None
+        schedule = Schedule(epochs, batch_size, positive("learning_rate", self.learning_rate), noise)
+        run = iterate(train(self._halves, data, schedule, rng), "Epochs", epochs, 0, must_converge=False)
+        # A few validation rows can favour, by chance, a network that is worse than the start over all.
+        if self.noise or overall_error(run.state, data) < overall_error(self._halves, data):
             self._halves = run.state
         self.history_ = np.r_[self.history_, run.history * rows.n_columns * self._unit**2]
         self.n_iter_ += len(run.history)
+
+    def _tensors(self, rows: Rows, device: Any) -> tuple[Array, Array, Array | None]:
+        """The inputs, the targets, and a mask of the observed cells if any is missing."""
+
+        def tensor(work: Any, width: int) -> Array:
+            return to_device(rows.map(lambda X: cast(work(X), np.float32), width), device, np.float32)
+
+        inputs = tensor(self._inputs, self._axes.shape[1])
+        targets = tensor(lambda X: self._linear.standardised(X, dtype_of(X))[0], rows.n_columns)
+        missing = rows.reduce(lambda block: float(namespace(block.X).isnan(block.X).sum()))
+        return inputs, targets, tensor(lambda X: X == X, rows.n_columns) if missing else None
+
+    def _epochs(self, batches: int) -> int:
+        usual = math.ceil(np.clip(EPOCHS * batches, LEAST_STEPS, MOST_STEPS) / batches)
+        return usual if self.max_iter is None else whole_number("max_iter", self.max_iter)
 
     def _standard(self, X: Array) -> Array:
         return self._linear.standardised(self._linear.filled(X) if self._linear.W.size else X, dtype_of(X))[0]
 
     def _inputs(self, X: Array) -> Array:
-        return self._standard(X) @ like(self._reading, X)
+        return self._standard(X) @ like(self._axes, X)
 
     @property
     def _work_per_row(self) -> int:

@@ -14,21 +14,26 @@ from lowdim.core.arrays import Array, is_tensor, like
 from lowdim.core.stored import stored
 
 
+def _gelu(x: Array) -> Array:
+    scaled = x * 0.5**0.5
+    return x * (1 + (scaled.erf() if is_tensor(x) else erf(scaled))) / 2
+
+
 @stored
 @dataclass(frozen=True)
 class Half:
+    """The encoder or the decoder."""
+
     skip: Array
     weights: list[Array]
     biases: list[Array]
 
     @classmethod
     def starting_at(cls, skip: np.ndarray, hidden: tuple[int, ...], rng: np.random.Generator) -> "Half":
-        sizes = list(pairwise([skip.shape[0], *hidden, skip.shape[1]]))
-        weights = [rng.uniform(-1, 1, size) / np.sqrt(size[0]) for size in sizes[:-1]] + [np.zeros(sizes[-1])]
-        biases = [rng.uniform(-1, 1, size[1]) / np.sqrt(size[0]) for size in sizes[:-1]] + [
-            np.zeros(sizes[-1][1])
-        ]
-        return cls(skip, weights, biases)
+        *inner, last = pairwise([skip.shape[0], *hidden, skip.shape[1]])
+        weights = [rng.uniform(-1, 1, (fan_in, fan_out)) / np.sqrt(fan_in) for fan_in, fan_out in inner]
+        biases = [rng.uniform(-1, 1, fan_out) / np.sqrt(fan_in) for fan_in, fan_out in inner]
+        return cls(skip, [*weights, np.zeros(last)], [*biases, np.zeros(last[1])])
 
     def arrays(self) -> list[Array]:
         return [self.skip, *self.weights, *self.biases]
@@ -39,8 +44,5 @@ class Half:
     def __call__(self, X: Array) -> Array:
         hidden = X
         for weight, bias in zip(self.weights[:-1], self.biases, strict=False):
-            hidden = hidden @ like(weight, X) + like(bias, X)
-            hidden = (
-                hidden * (1 + (hidden * 0.5**0.5).erf() if is_tensor(X) else 1 + erf(hidden * 0.5**0.5)) / 2
-            )
+            hidden = _gelu(hidden @ like(weight, X) + like(bias, X))
         return X @ like(self.skip, X) + hidden @ like(self.weights[-1], X) + like(self.biases[-1], X)

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
 from torch.nn.functional import gelu, mse_loss
 
-from lowdim.core.arrays import Array, to_host
+from lowdim.core.arrays import Array, like, to_host
 from lowdim.core.blocks import spans
 from lowdim.core.iterate import Step
 from lowdim.methods.neural.network import Half
@@ -17,20 +16,20 @@ WARM_UP = 0.05  # share of the steps in which the rate rises
 MOMENTA = (0.9, 0.99)
 FAINT = 1e-3  # gradients are zero at the PCA start, and Adam must not blow their rounding up to full steps
 WEIGHT_DECAY = 0.01
-PATIENCE, LEAST_PATIENCE = 0.3, 10  # stop after this share of the epochs, or this many, with no held-out gain
+PATIENCE, LEAST_PATIENCE = 0.3, 10  # stop after this share of the epochs, or this many, with no gain
 DIVERGED = 1e3  # times the error of predicting the mean
-JUDGED_ROWS = 4096
+SCORED_ROWS = 4096  # at a time
 
 
 @dataclass(frozen=True)
-class Lesson:
-    """Tensors on the training device. `seen` is None if there are no gaps."""
+class Dataset:
+    """Tensors on the training device, and the positions of the two sets of rows."""
 
     inputs: Array
     targets: Array
-    seen: Array | None
-    held: np.ndarray
-    fitted: np.ndarray
+    observed: Array | None  # None if no value is missing
+    validation: np.ndarray
+    training: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -48,72 +47,63 @@ def _forward(half: Half, X: Array) -> Array:
     return torch.addmm(half.biases[-1], hidden, half.weights[-1]).addmm_(X, half.skip)
 
 
-def _error(halves: list[Half], lesson: Lesson, rows: Array, noise: Array | None = None) -> Array:
-    inputs = lesson.inputs[rows] if noise is None else lesson.inputs[rows] + noise
+def _loss(halves: list[Half], data: Dataset, rows: Array, inputs: Array) -> Array:
     outputs = _forward(halves[1], _forward(halves[0], inputs))
-    return mse_loss(outputs if lesson.seen is None else outputs * lesson.seen[rows], lesson.targets[rows])
+    return mse_loss(outputs if data.observed is None else outputs * data.observed[rows], data.targets[rows])
 
 
-def _on(device: Any, halves: list[Half]) -> list[Half]:
-    return [
-        half.converted(lambda array: torch.tensor(array, dtype=torch.float32, device=device))
-        for half in halves
-    ]
+def _as_tensors(halves: list[Half], data: Dataset) -> list[Half]:
+    return [half.converted(lambda array: like(array, data.inputs)) for half in halves]
 
 
-def _judged(halves: list[Half], lesson: Lesson, rows: np.ndarray) -> float:
-    with torch.no_grad():
-        parts = (
-            torch.as_tensor(rows[span], device=lesson.inputs.device) for span in spans(len(rows), JUDGED_ROWS)
-        )
-        return sum(float(_error(halves, lesson, part)) * len(part) for part in parts) / len(rows)
+@torch.no_grad()
+def _mean_loss(halves: list[Half], data: Dataset, rows: np.ndarray) -> float:
+    parts = (like(rows[span], data.inputs, np.int64) for span in spans(len(rows), SCORED_ROWS))
+    return sum(float(_loss(halves, data, part, data.inputs[part])) * len(part) for part in parts) / len(rows)
 
 
-def overall_error(halves: list[Half], lesson: Lesson) -> float:
-    return _judged(_on(lesson.inputs.device, halves), lesson, np.arange(len(lesson.inputs)))
+def overall_error(halves: list[Half], data: Dataset) -> float:
+    return _mean_loss(_as_tensors(halves, data), data, np.arange(len(data.inputs)))
 
 
-def train(
-    start: list[Half], lesson: Lesson, schedule: Schedule, rng: np.random.Generator
-) -> Iterator[Step[list[Half]]]:
-    """Each epoch gives the best network so far, and this one's mean squared error in a held-out cell."""
-    device = lesson.inputs.device
-    halves = _on(device, start)
+def _learning_rates(peak: float, steps: int) -> Iterator[float]:
+    for step in range(steps):
+        rising, falling = (step + 1) / (WARM_UP * steps + 1), (steps - step) / steps
+        yield peak * min(rising, falling)
+
+
+def train(start: list[Half], data: Dataset, schedule: Schedule, rng: np.random.Generator) -> Iterator[Step]:
+    """Each epoch gives the best network so far, and this one's mean squared error in a validation cell."""
+    device, halves = data.inputs.device, _as_tensors(start, data)
     parameters = [array.requires_grad_() for half in halves for array in half.arrays()]
-    optimiser = torch.optim.AdamW(
-        parameters, betas=MOMENTA, eps=FAINT / lesson.targets.shape[1], weight_decay=WEIGHT_DECAY, fused=True
-    )
-    noises = torch.Generator(device).manual_seed(int(rng.integers(2**31)))
-    spread = (
-        None if schedule.noise is None else torch.tensor(schedule.noise, dtype=torch.float32, device=device)
-    )
-    batches = spans(len(lesson.fitted), schedule.batch_size)
-    total, step = schedule.epochs * len(batches), 0
-    best, least, waited = start, _judged(halves, lesson, lesson.held), 0
-    for epoch in range(schedule.epochs):
-        order = torch.as_tensor(rng.permutation(lesson.fitted), device=device)
-        with torch.enable_grad():
-            for batch in batches:
-                optimiser.param_groups[0]["lr"] = schedule.rate * min(
-                    (step + 1) / (WARM_UP * total + 1), (total - step) / total
-                )
-                rows, step = order[batch], step + 1
-                noise = (
-                    None
-                    if spread is None
-                    else spread * torch.randn(len(rows), len(spread), generator=noises, device=device).float()
-                )
-                optimiser.zero_grad()
-                _error(halves, lesson, rows, noise).backward()
-                optimiser.step()
-        error = _judged(halves, lesson, lesson.held)
+    eps = FAINT / data.targets.shape[1]
+    optimiser = torch.optim.AdamW(parameters, betas=MOMENTA, eps=eps, weight_decay=WEIGHT_DECAY, fused=True)
+    noise_rng = torch.Generator(device).manual_seed(int(rng.integers(2**31)))
+    noise = None if schedule.noise is None else like(schedule.noise, data.inputs)
+    batches = spans(len(data.training), schedule.batch_size)
+    rates = _learning_rates(schedule.rate, schedule.epochs * len(batches))
+
+    @torch.enable_grad()
+    def descend(rows: Array) -> None:
+        inputs = data.inputs[rows]
+        if noise is not None:
+            inputs += noise * torch.randn(inputs.shape, generator=noise_rng, device=device).float()
+        optimiser.param_groups[0]["lr"] = next(rates)
+        optimiser.zero_grad()
+        _loss(halves, data, rows, inputs).backward()
+        optimiser.step()
+
+    patience = max(LEAST_PATIENCE, PATIENCE * schedule.epochs)
+    best, least, best_epoch = start, _mean_loss(halves, data, data.validation), 0
+    for epoch in range(1, schedule.epochs + 1):
+        order = torch.as_tensor(rng.permutation(data.training), device=device)
+        for batch in batches:
+            descend(order[batch])
+        error = _mean_loss(halves, data, data.validation)
         if not error < DIVERGED * max(1, least):
-            raise ValueError(
-                f"Training diverged in epoch {epoch + 1}. Lower learning_rate, which is {schedule.rate:g}."
-            )
-        waited += 1
+            advice = f"Lower learning_rate, which is {schedule.rate:g}."
+            raise ValueError(f"Training diverged in epoch {epoch}. {advice}")
         if error < least:
             best = [half.converted(lambda array: to_host(array).copy()) for half in halves]
-            least = error
-            waited = 0
-        yield Step(best, error, float(waited < max(LEAST_PATIENCE, PATIENCE * schedule.epochs)))
+            least, best_epoch = error, epoch
+        yield Step(best, error, float(epoch - best_epoch < patience))

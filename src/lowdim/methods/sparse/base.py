@@ -1,6 +1,6 @@
 """What K-SVD and dictionary learning share once the atoms are found."""
 
-from functools import partial
+from abc import abstractmethod
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from lowdim.core.checks import enough_rows, whole_number
 from lowdim.core.precision import dtype_of
 from lowdim.data.rows import Rows
 from lowdim.methods.base import Reducer, saved
-from lowdim.methods.sparse.encode import BLOCK_CELLS, Coder, Coding
+from lowdim.methods.sparse.encode import Coder, Coding
 from lowdim.methods.traits import Traits
 
 STREAMED_CELLS = 2**24  # of data that is not in memory, the sample that is learnt from
@@ -25,37 +25,48 @@ class DictionaryMethod(Reducer):
     n_components: int | None
     components_: np.ndarray
 
-    def _coding(self) -> Coding:
-        raise NotImplementedError
+    @abstractmethod
+    def _coding(self) -> Coding: ...
 
     def _signals(self, rows: Rows, rng: np.random.Generator) -> np.ndarray:
         if self.n_components is not None:
             whole_number("n_components", self.n_components)
         enough_rows(rows.n_rows, 1)
-        return to_host(
-            rows.whole() if rows.resident else rows.sample(max(1000, STREAMED_CELLS // rows.n_columns), rng)
-        )
+        sample_size = max(1000, STREAMED_CELLS // rows.n_columns)
+        return to_host(rows.whole() if rows.resident else rows.sample(sample_size, rng))
 
     def transform(self, X: Any) -> Any:
-        """Sparse codes, as a CSR array; dense if data frames are asked for, or X is a tensor or in Dask."""
+        """Give the sparse code of each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, with NaN for a missing value.
+
+        Returns
+        -------
+        scipy.sparse.csr_array of shape (n_samples, n_components)
+            The codes. They are dense if data frames are asked for, or X is a tensor or in Dask.
+
+        Examples
+        --------
+        >>> from lowdim import KSVD
+        >>> model = KSVD(2, n_nonzero=1).fit([[2, 0], [3, 0], [1, 1], [2, 2]])
+        >>> model.transform([[5, 5]]).nnz
+        1
+        """
         check_is_fitted(self)
         rows = self._rows(X, reset=False)
         with self._working(rows):
-            coder = Coder.of(self.components_, self._coding(), rows.dtype)
-            codes = rows.map(
-                partial(_codes, coder), len(coder.atoms), rows.block_rows(len(coder.atoms), BLOCK_CELLS)
-            )
-        container = getattr(self, "_sklearn_output_config", {}).get(
-            "transform", get_config()["transform_output"]
-        )
+            coder, width = Coder.of(self.components_, self._coding(), rows.dtype), self.n_components_
+            codes = rows.map(lambda block: like(coder(block), block), width, rows.block_rows(width))
+        config = getattr(self, "_sklearn_output_config", {})
+        container = config.get("transform", get_config()["transform_output"])
         return codes if container == "default" else dense(codes)
 
     def _place(self, X: Array) -> Array:
-        return _codes(Coder.of(self.components_, self._coding(), dtype_of(X)), X)
+        coder = Coder.of(self.components_, self._coding(), dtype_of(X))
+        return like(coder(X), X)
 
     def _restore(self, Z: Array) -> Array:
         return Z @ like(self.components_, Z)
-
-
-def _codes(coder: Coder, X: Array) -> Array:
-    return like(coder(X), X)

@@ -4,9 +4,10 @@ Each mini-batch is coded exactly. Its codes go into the running sums A = Σ cᵀ
 which old batches fade, and the atoms then take one round of block coordinate descent on those sums.
 """
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import count
+from copy import deepcopy
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -32,18 +33,16 @@ THREAD_ROWS = 128  # fewer signals are not worth a thread
 
 
 @kernel
-def _absorb(
+def _update_dictionary(
     atoms: np.ndarray,
     A: np.ndarray,
     B: np.ndarray,
-    fade: float,
     X: np.ndarray,
     starts: np.ndarray,
     chosen: np.ndarray,
     codes: np.ndarray,
 ) -> None:
-    A *= fade
-    B *= fade
+    """Add a batch and its CSR codes to A and B, then take one round of block coordinate descent."""
     for i in range(len(X)):
         for a in range(starts[i], starts[i + 1]):
             for b in range(starts[i], starts[i + 1]):
@@ -70,23 +69,17 @@ class OnlineState:
     def learn(self, X: np.ndarray, coding: Coding, rng: np.random.Generator) -> float:
         """Take in one batch, and give its mean objective before the update."""
         coder, alpha = Coder.of(self.atoms, coding, X.dtype), float(coding.alpha or 1)
-        parts = spans(len(X), max(THREAD_ROWS, -(-len(X) // thread_count())))
+        parts = spans(len(X), max(THREAD_ROWS, math.ceil(len(X) / thread_count())))
         codes = stack(list(in_order(lambda span: coder(X[span]), parts)))
         fitted = codes @ coder.atoms
         X = np.where(np.isnan(X), fitted, X).astype(float, order="C")
         errors = squared_lengths(X - fitted)
         self.batches += 1
         fade = (1 - 1 / self.batches) ** FORGETTING
-        _absorb(
-            self.atoms,
-            self.A,
-            self.B,
-            fade,
-            X / alpha,
-            codes.indptr,
-            codes.indices,
-            codes.data.astype(float) / alpha,
-        )
+        self.A *= fade
+        self.B *= fade
+        values = codes.data.astype(float) / alpha
+        _update_dictionary(self.atoms, self.A, self.B, X / alpha, codes.indptr, codes.indices, values)
         if self.batches % RENEWAL_BATCHES == 0:
             weights = np.diagonal(self.A)
             if (stale := (weights < IDLE * weights.mean()) | repeats(self.atoms)).any():
@@ -96,28 +89,42 @@ class OnlineState:
 
 
 class DictionaryLearning(DictionaryMethod):
-    """A dictionary for L1-penalised codes, learnt in mini-batches. It takes NaN for a missing value.
+    """A dictionary for L1-penalised codes, learnt in mini-batches.
+
+    It takes NaN for a missing value.
 
     Parameters
     ----------
-    n_components : int or None
-        The number of atoms. None takes twice the columns.
-    alpha : float or None
-        None takes min(0.15, 1.2 / √n_features) of the median length of a row.
-    positive_code : bool
-    init : "data", "dct" or an array of atoms
-    batch_size : int
-    max_iter : int or None
+    n_components : int or None, default=None
+        The number of atoms. None takes twice the columns, or as many as `init` has.
+    alpha : float or None, default=None
+        The L1 penalty; a larger one gives sparser codes. None takes min(0.15, 1.2 / √n_features) of the
+        median length of a row.
+    positive_code : bool, default=False
+        Allow no negative coefficient.
+    init : {"data", "dct"} or array-like of shape (n_components, n_features), default="data"
+        The first atoms: rows drawn from the data, cosine waves, or those given.
+    batch_size : int, default=512
+        The most rows in a mini-batch.
+    max_iter : int or None, default=None
         Passes over the data. None stops after 300 batches, whatever the size of the data.
-    random_state, n_jobs
+    random_state : int, Generator, RandomState or None, default=0
+        The seed for the first atoms and the order of the rows.
+    n_jobs : int or None, default=None
+        The number of threads. None uses every core.
 
     Attributes
     ----------
-    components_ : (n_components, n_features)
-        Atoms of unit length.
-    history_ : array
+    components_ : ndarray of shape (n_components, n_features)
+        The atoms, each of unit length.
+    n_components_ : int
+        The number of atoms.
+    alpha_ : float
+        The penalty that was used.
+    history_ : ndarray of shape (n_batches,)
         The mean objective of each batch, just before it was learnt from.
-    alpha_, n_components_, n_iter_
+    n_iter_ : int
+        The passes over the data that were begun.
 
     Examples
     --------
@@ -161,14 +168,33 @@ class DictionaryLearning(DictionaryMethod):
         self._learn(X, None if self.max_iter is None else whole_number("max_iter", self.max_iter), rng)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Learn from these rows, in one pass."""
+        """Learn from these rows in one pass, going on from the last fit.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, with NaN for a missing value.
+        y : object, default=None
+            Ignored.
+
+        Returns
+        -------
+        DictionaryLearning
+            This model.
+
+        Examples
+        --------
+        >>> from lowdim import DictionaryLearning
+        >>> model = DictionaryLearning(1, alpha=0.1).partial_fit([[3, 4]]).partial_fit([[6, 8]])
+        >>> model.n_iter_
+        2
+        """
         resume = hasattr(self, "_state")
         with self._fitting(X, resume=resume) as rows:
             rng = np.random.default_rng(self._state.batches) if resume else generator(self.random_state)
             signals = self._signals(rows, rng)
             if resume:
-                state = self._state
-                self._state = replace(state, atoms=state.atoms.copy(), A=state.A.copy(), B=state.B.copy())
+                self._state = deepcopy(self._state)  # so that a failure leaves the old one whole
             else:
                 self._begin(signals, rng)
             self._learn(signals, 1, rng)
@@ -178,7 +204,8 @@ class DictionaryLearning(DictionaryMethod):
         atoms = np.ascontiguousarray(first_atoms(self.init, self.n_components, X, rng))
         self._state = OnlineState(atoms, np.zeros((len(atoms),) * 2), np.zeros(atoms.shape), 0)
         if self.alpha is None:
-            squares = squared_lengths(np.nan_to_num(X[:: max(1, len(X) // 10_000)].astype(float)))
+            sample = X[:: max(1, len(X) // 10_000)]
+            squares = squared_lengths(np.nan_to_num(sample.astype(float)))
             typical = np.sqrt(np.median(squares[squares > 0])) if squares.any() else 0
             self.alpha_ = float(nonzero_or_one(min(0.15, 1.2 / np.sqrt(X.shape[1])) * typical))
         else:
@@ -189,7 +216,7 @@ class DictionaryLearning(DictionaryMethod):
         batches, coding = spans(len(X), whole_number("batch_size", self.batch_size)), self._coding()
 
         def steps() -> Iterator[Step[None]]:
-            for _ in count():
+            while True:
                 order = rng.permutation(len(X))
                 for span in batches:
                     yield Step(None, self._state.learn(X[order[span]], coding, rng), 1.0)
@@ -197,5 +224,6 @@ class DictionaryLearning(DictionaryMethod):
         with blas_threads(1):
             total = USUAL_BATCHES if passes is None else passes * len(batches)
             history = iterate(steps(), "Dictionary learning", total, 0, must_converge=False).history
-        self.history_, self.n_iter_ = np.r_[self.history_, history], self.n_iter_ + -(-total // len(batches))
+        self.history_ = np.r_[self.history_, history]
+        self.n_iter_ += math.ceil(total / len(batches))
         self.components_, self.n_components_ = self._state.atoms.astype(X.dtype), len(self._state.atoms)

@@ -2,34 +2,27 @@
 solver depends on units.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from lowdim.core.arrays import (
-    Array,
-    cast,
-    dense,
-    is_tensor,
-    like,
-    namespace,
-    nonzero_or_one,
-    squared_lengths,
-    to_host,
-)
+from lowdim.core import arrays
+from lowdim.core.arrays import Array, cast, dense, like, namespace, nonzero_or_one, squared_lengths, to_host
 from lowdim.core.checks import number, one_of, positive, require_memory, whole_number
 from lowdim.core.devices import full_precision
-from lowdim.core.precision import dtype_of
+from lowdim.core.precision import dtype_of, exact_type
 from lowdim.core.threads import using_threads
 from lowdim.data.matrices import as_matrix
-from lowdim.data.rows import Requirements
+from lowdim.data.rows import Requirements, Rows
 from lowdim.data.sources import as_rows
+from lowdim.methods.sparse.fista import fista
+from lowdim.methods.sparse.lasso import lasso
+from lowdim.methods.sparse.omp import omp
 
 METHODS = ("omp", "ormp", "lasso", "fista")
-SINGLE_PENALTY = 2e-3  # between unit signals and atoms, float32 cannot resolve a smaller penalty
-BLOCK_CELLS = 2**19  # signals × atoms at a time
+PENALTY_DIGITS = 4  # of the lasso's penalty that must survive rounding, for the right atoms to enter
 
 
 @dataclass(frozen=True)
@@ -67,76 +60,76 @@ class Coder:
     """A dictionary made ready for one kind of coding, in one floating type."""
 
     coding: Coding
-    atoms: np.ndarray
-    lengths: np.ndarray
-    columns: np.ndarray
-    gram: np.ndarray = field(repr=False)
+    atoms: np.ndarray  # of unit length
+    lengths: np.ndarray  # that the atoms had
+    columns: np.ndarray  # the atoms, transposed
+    gram: np.ndarray
 
     @classmethod
     def of(cls, dictionary: np.ndarray, coding: Coding, dtype: Any) -> "Coder":
-        require_memory(
-            12.0 * len(dictionary) ** 2, f"The Gram matrix of {len(dictionary):,} atoms", "Use fewer atoms."
-        )
+        count = len(dictionary)
+        require_memory(12.0 * count**2, f"The Gram matrix of {count:,} atoms", "Use fewer atoms.")
         lengths = nonzero_or_one(np.sqrt(squared_lengths(dictionary.astype(float))))
         atoms = np.ascontiguousarray(dictionary / lengths[:, None], dtype)
         return cls(coding, atoms, lengths, np.ascontiguousarray(atoms.T), atoms @ atoms.T)
 
+    def encode(self, rows: Rows) -> Array:
+        return rows.map(self, len(self.atoms), rows.block_rows(len(self.atoms)))
+
     def __call__(self, X: Array) -> Array:
         """CSR codes of a block; dense codes on its device for FISTA on a tensor."""
-        given = X = X if self.coding.method == "fista" else to_host(X)
-        xp, seen = namespace(X), None
-        if xp.any(gaps := xp.isnan(X)):
-            X, seen = xp.where(gaps, 0, X), cast(~gaps, self.atoms.dtype)
-        sizes = nonzero_or_one(squared_lengths(cast(X, float)) ** 0.5)
-        if self._too_coarse(sizes):
-            return Coder.of(self.atoms * self.lengths[:, None], self.coding, float)(given)
-        unit = cast(X / cast(sizes, dtype_of(X))[:, None], self.atoms.dtype)
-        if self.coding.method == "fista":
-            from lowdim.methods.sparse.fista import fista
+        coding, dtype = self.coding, self.atoms.dtype
+        X = X if coding.method == "fista" else to_host(X)
+        filled, observed = _zero_filled(X, dtype)
+        norms = nonzero_or_one(squared_lengths(cast(filled, float)) ** 0.5)
+        if coding.method == "lasso":
+            least_penalty = coding.alpha / self.lengths.max() / norms.max()
+            if (needed := exact_type(dtype, least_penalty, PENALTY_DIGITS)) != dtype:
+                return Coder.of(self.atoms * self.lengths[:, None], coding, needed)(X)
+        signals = cast(filled / cast(norms, dtype_of(X))[:, None], dtype)
+        solve = self._by_fista if coding.method == "fista" else self._by_gram
+        return solve(signals, observed, norms, dtype_of(X))
 
-            coding, shortest = self.coding, self.lengths.min()
-            alphas, weights = float((coding.alpha or 0) / shortest) / sizes, shortest / self.lengths
-            codes = fista(
-                unit, seen, self.atoms, alphas, weights, coding.positive, coding.tol, coding.max_iter
-            )
-            if is_tensor(X):
-                return cast(codes * sizes[:, None] / like(self.lengths, sizes), dtype_of(X))
-            codes = csr_array(codes)
-        else:
-            codes = csr_array(self._by_gram(unit, seen, sizes), shape=(len(X), len(self.atoms)))
-            codes.sort_indices()
-        scales = np.repeat(sizes, np.diff(codes.indptr)) / self.lengths[codes.indices]
-        codes.data = (codes.data * scales).astype(dtype_of(X))
-        return codes
+    def _penalties(self, norms: Array) -> tuple[np.ndarray, Array]:
+        """Between a unit atom and a unit signal, α becomes the atom's factor times the signal's."""
+        shortest = self.lengths.min()
+        return shortest / self.lengths, float((self.coding.alpha or 0) / shortest) / norms
 
-    def _too_coarse(self, sizes: Array) -> bool:
-        if self.coding.method != "lasso" or self.atoms.dtype != np.float32:
-            return False
-        return bool(self.coding.alpha < SINGLE_PENALTY * self.lengths.max() * sizes.max())
+    def _by_fista(self, signals: Array, observed: Array | None, norms: Array, out_type: Any) -> Array:
+        options = self.coding.positive, self.coding.tol, self.coding.max_iter
+        codes = fista(signals, observed, self.atoms, *self._penalties(norms), *options)
+        codes = cast(codes * norms[:, None] / like(self.lengths, norms), out_type)
+        return codes if arrays.is_tensor(codes) else csr_array(codes)
 
-    def _by_gram(
-        self, unit: np.ndarray, seen: np.ndarray | None, sizes: np.ndarray
-    ) -> tuple[np.ndarray, ...]:
-        from lowdim.methods.sparse.lasso import lasso
-        from lowdim.methods.sparse.omp import omp
-
-        coding, dtype, greedy = self.coding, self.atoms.dtype, self.coding.method != "lasso"
+    def _by_gram(self, signals: Array, observed: Array | None, norms: Array, out_type: Any) -> csr_array:
+        """OMP or the lasso. Non-negative OMP is the lasso's active set with no penalty."""
+        coding, dtype = self.coding, self.atoms.dtype
+        greedy, eps = coding.method != "lasso", float(np.finfo(dtype).eps)
         most = min(self.atoms.shape)
         if greedy and (coding.n_nonzero or coding.max_error is None):
-            most = min(most, int(coding.n_nonzero or max(1, self.atoms.shape[1] // 10)))
-        limits = np.full(len(unit), -np.inf) if coding.max_error is None else (coding.max_error / sizes) ** 2
-        mask = np.zeros((0, 0), dtype) if seen is None else np.ascontiguousarray(seen)
-        shared = (np.ascontiguousarray(unit @ self.columns), self.gram, self.columns, mask)
-        eps = float(np.finfo(dtype).eps)
+            most = min(most, int(coding.n_nonzero or max(1, signals.shape[1] // 10)))
+        limits = np.full(len(norms), -np.inf) if coding.max_error is None else (coding.max_error / norms) ** 2
+        correlations = np.ascontiguousarray(signals @ self.columns)
+        mask = np.zeros((0, 0), dtype) if observed is None else np.ascontiguousarray(observed)
+        problem = correlations, self.gram, self.columns, mask
         if greedy and not coding.positive:
-            squares = np.diagonal(self.gram)[None].copy() if seen is None else mask @ self.columns**2
-            return omp(*shared, squares, limits, most, coding.method == "ormp", eps)
-        shortest = self.lengths.min()
-        penalties = (
-            (shortest / self.lengths).astype(dtype),
-            ((coding.alpha or 0) / shortest / sizes).astype(dtype),
-        )
-        return lasso(*shared, *penalties, limits, most, greedy, bool(coding.positive), eps)
+            squares = np.diagonal(self.gram)[None].copy() if observed is None else mask @ self.columns**2
+            solution = omp(*problem, squares, limits, most, coding.method == "ormp", eps)
+        else:
+            penalties = [factors.astype(dtype) for factors in self._penalties(norms)]
+            solution = lasso(*problem, *penalties, limits, most, greedy, bool(coding.positive), eps)
+        codes = csr_array(solution, shape=correlations.shape)
+        codes.sort_indices()
+        scales = np.repeat(norms, np.diff(codes.indptr)) / self.lengths[codes.indices]
+        codes.data = (codes.data * scales).astype(out_type)
+        return codes
+
+
+def _zero_filled(X: Array, dtype: Any) -> tuple[Array, Array | None]:
+    """X with zero for NaN, and a mask of the observed cells if any is missing."""
+    xp = namespace(X)
+    missing = xp.isnan(X)
+    return (xp.where(missing, 0, X), cast(~missing, dtype)) if xp.any(missing) else (X, None)
 
 
 def checked_dictionary(dictionary: Any, n_columns: int, name: str = "dictionary") -> np.ndarray:
@@ -145,10 +138,8 @@ def checked_dictionary(dictionary: Any, n_columns: int, name: str = "dictionary"
         raise ValueError(
             f"The atoms of {name} have {atoms.shape[1]} cells and the signals {n_columns}. Atoms are rows."
         )
-    for atom, cell in np.argwhere(~np.isfinite(atoms))[:1]:
-        raise ValueError(
-            f"Atom {atom} of {name} has {atoms[atom, cell]} in cell {cell}. Atoms must be finite."
-        )
+    if bad := arrays.first_true(~np.isfinite(atoms)):
+        raise ValueError(f"Atom {bad[0]} of {name} has {atoms[bad]} in cell {bad[1]}. Atoms must be finite.")
     return atoms
 
 
@@ -165,26 +156,37 @@ def sparse_encode(
     max_iter: int = 5000,
     n_jobs: int | None = None,
 ) -> Any:
-    """Sparse codes C with X ≈ C @ dictionary, as a SciPy CSR array of (n_signals, n_atoms).
-
-    Signals may have NaN for missing cells. Atoms may have any length, or repeat. FISTA on a tensor
-    gives a dense tensor on its device, and Dask input gives a lazy dense Dask array.
+    """Write each signal as a combination of a few atoms of a dictionary.
 
     Parameters
     ----------
-    X : (n_signals, n_features)
-    dictionary : (n_atoms, n_features)
-    method : "omp", "ormp", "lasso" or "fista"
-        "omp" adds the atom most like the residual, and "ormp" the one that lowers the error most.
-        "lasso" (exact) and "fista" minimise ½‖x − cD‖² + α‖c‖₁.
-    n_nonzero, max_error
-        OMP stops at this many atoms, or once ‖x − cD‖ is at most `max_error`. With neither, it
-        takes a tenth of n_features.
-    alpha : float
-    positive : bool
+    X : array-like of shape (n_signals, n_features)
+        The signals, with NaN for a missing value.
+    dictionary : array-like of shape (n_atoms, n_features)
+        The atoms D. They may have any length, or repeat.
+    method : {"omp", "ormp", "lasso", "fista"}, default="omp"
+        Orthogonal matching pursuit ("omp") adds the atom most like the residual, and "ormp" the one that
+        lowers the error most. "lasso" (exact) and "fista" (iterative) minimise ½‖x − cD‖² + α‖c‖₁.
+    n_nonzero : int or None, default=None
+        OMP stops at this many atoms. With no `max_error` either, it takes a tenth of n_features.
+    max_error : float or None, default=None
+        OMP stops once ‖x − cD‖ is at most this.
+    alpha : float or None, default=None
+        The L1 penalty α, which "lasso" and "fista" need. A larger one gives fewer atoms.
+    positive : bool, default=False
         Allow no negative coefficient. "ormp" is then the same as "omp".
-    tol, max_iter
+    tol : float, default=1e-4
         FISTA stops when a signal's duality gap is under `tol` times its objective.
+    max_iter : int, default=5000
+        The most steps that FISTA takes.
+    n_jobs : int or None, default=None
+        The number of threads. None uses every core.
+
+    Returns
+    -------
+    scipy.sparse.csr_array of shape (n_signals, n_atoms)
+        The codes C, with X ≈ C @ dictionary. FISTA on a tensor gives a dense tensor on its device, and
+        Dask input gives a lazy dense Dask array.
 
     Examples
     --------
@@ -196,4 +198,4 @@ def sparse_encode(
     rows = as_rows(X, Requirements("sparse_encode", gaps=True, sparse=False))
     with using_threads(n_jobs), full_precision(rows.device):
         coder = Coder.of(checked_dictionary(dictionary, rows.n_columns), coding, rows.dtype)
-        return rows.map(coder, len(coder.atoms), rows.block_rows(len(coder.atoms), BLOCK_CELLS))
+        return coder.encode(rows)

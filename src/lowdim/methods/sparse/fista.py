@@ -5,19 +5,19 @@ when it points uphill (O'Donoghue and Candès 2015). It leaves the batch when it
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
 from lowdim.core.arrays import Array, cast, like, namespace
 from lowdim.core.iterate import Step, iterate, warn_unconverged
-from lowdim.core.precision import dtype_of
+from lowdim.core.precision import approximate_type, dtype_of
 
 ROUND = 10  # steps between looks at the gap
 LONGER = 1.15  # a step that succeeds is lengthened by this factor
 SHORTER = 0.5  # and one longer than its curvature allows is shortened by this one
 OVERSHOOT = 3  # a step this many times too long is also taken back
-SINGLE_PRECISION = 5e-7  # float32, which is twice as fast, resolves a gap of tol if tol × alpha is above this
+FIRST_STEP = 0.25  # of the step that suits one unit atom alone
 
 
 @dataclass
@@ -26,30 +26,23 @@ class _Batch:
 
     positions: Array
     X: Array
-    seen: Array
+    observed: Array
     alphas: Array
     codes: Array
     residuals: Array
     moves: Array
     residual_moves: Array
     steps: Array
-    ages: Array
+    ages: Array  # steps since the momentum restarted
 
     def only(self, kept: Array) -> "_Batch":
-        return _Batch(
-            *(None if (value := getattr(self, f.name)) is None else value[kept] for f in fields(self))
-        )
+        return _Batch(*(None if value is None else value[kept] for value in vars(self).values()))
 
 
-def _shrunk(values: Array, thresholds: Array, positive: bool) -> Array:
-    """Soft thresholding, in place."""
+def _soft_threshold(values: Array, thresholds: Array, positive: bool) -> None:
     xp = namespace(values)
-    values -= (
-        xp.minimum(values, thresholds)
-        if positive
-        else xp.maximum(xp.minimum(values, thresholds), -thresholds)
-    )
-    return values
+    removed = xp.minimum(values, thresholds)
+    values -= removed if positive else xp.maximum(removed, -thresholds)
 
 
 def _advance(batch: _Batch, atoms: Array, weights: Array | None, positive: bool) -> None:
@@ -61,26 +54,27 @@ def _advance(batch: _Batch, atoms: Array, weights: Array | None, positive: bool)
     codes = (residuals_ahead * batch.steps) @ atoms.T
     codes += ahead
     thresholds = batch.alphas * batch.steps
-    codes = _shrunk(codes, thresholds if weights is None else thresholds * weights, positive)
+    _soft_threshold(codes, thresholds if weights is None else thresholds * weights, positive)
     residuals = batch.X - codes @ atoms
-    if batch.seen is not None:
-        residuals *= batch.seen
+    if batch.observed is not None:
+        residuals *= batch.observed
     ahead -= codes  # now the step just taken, reversed
     change = residuals - residuals_ahead
-    length, bend = xp.vecdot(ahead, ahead)[:, None], xp.vecdot(change, change)[:, None]
-    strain = bend * batch.steps / (length + 16 * np.finfo(dtype_of(atoms)).eps ** 2)
-    failed = strain > OVERSHOOT
+    length = xp.vecdot(ahead, ahead)[:, None]
+    rounding = 16 * np.finfo(dtype_of(atoms)).eps ** 2
+    excess = xp.vecdot(change, change)[:, None] * batch.steps / (length + rounding)  # step × curvature
+    failed = excess > OVERSHOOT
     again = failed[:, 0]
     codes[again], residuals[again] = batch.codes[again], batch.residuals[again]
     moves = codes - batch.codes
     uphill = xp.vecdot(ahead, moves)[:, None] > 0
     batch.ages = xp.where(uphill | failed, 0, batch.ages + 1)
-    batch.steps = batch.steps * xp.where(strain > 1, SHORTER, xp.where(length > 0, LONGER, 1.0 + 0 * length))
+    batch.steps = batch.steps * xp.where(excess > 1, SHORTER, xp.where(length > 0, LONGER, 1.0 + 0 * length))
     batch.residual_moves = residuals - batch.residuals
     batch.codes, batch.residuals, batch.moves = codes, residuals, moves
 
 
-def _gaps(batch: _Batch, atoms: Array, weights: Array | None, positive: bool) -> Array:
+def _duality_gaps(batch: _Batch, atoms: Array, weights: Array | None, positive: bool) -> Array:
     """Each duality gap over its objective. The dual point is the residual, shrunk until it is feasible."""
     xp = namespace(atoms)
     correlations, sizes, alphas = batch.residuals @ atoms.T, xp.abs(batch.codes), batch.alphas[:, 0]
@@ -95,40 +89,31 @@ def _gaps(batch: _Batch, atoms: Array, weights: Array | None, positive: bool) ->
 
 def fista(
     X: Array,
-    seen: Array | None,
+    observed: Array | None,
     atoms: np.ndarray,
-    alphas: Array,
     weights: np.ndarray,
+    alphas: Array,
     positive: bool,
     tol: float,
     max_iter: int,
 ) -> Array:
     """Dense codes of unit signals in unit atoms. A penalty is the row's alpha times the atom's weight."""
-    xp = namespace(X)
-    X = cast(X, np.float32 if tol * float(xp.min(alphas)) > SINGLE_PRECISION else np.float64)
-    atoms, seen = like(atoms, X), None if seen is None else like(seen, X)
+    xp, shape = namespace(X), (X.shape[0], atoms.shape[0])
+    least_gap = tol * float(xp.min(alphas))
+    X = cast(X, approximate_type(ROUND * shape[0] * shape[1], least_gap, digits=1))
+    atoms, alphas = like(atoms, X), like(alphas, X)[:, None]
+    observed = None if observed is None else like(observed, X)
     factors = None if np.ptp(weights) < 1e-6 else like(weights, X)
-    result = xp.zeros((X.shape[0], atoms.shape[0]), dtype=X.dtype, device=X.device)
+    result = xp.zeros(shape, dtype=X.dtype, device=X.device)
 
     def rounds() -> Iterator[Step[None]]:
-        none = xp.zeros_like(X[:, :1])
-        positions = like(np.arange(X.shape[0]), X, np.int64)
-        batch = _Batch(
-            positions,
-            X,
-            seen,
-            cast(alphas, dtype_of(X))[:, None],
-            result + 0,
-            X,
-            result + 0,
-            X * 0,
-            none + 0.25,
-            none,
-        )
+        positions = xp.arange(shape[0], device=X.device)
+        codes, moves, ages = xp.zeros_like(result), xp.zeros_like(result), xp.zeros_like(alphas)
+        batch = _Batch(positions, X, observed, alphas, codes, X, moves, X * 0, ages + FIRST_STEP, ages)
         while True:
             for _ in range(ROUND):
                 _advance(batch, atoms, factors, positive)
-            gaps = _gaps(batch, atoms, factors, positive)
+            gaps = _duality_gaps(batch, atoms, factors, positive)
             result[batch.positions] = batch.codes
             yield Step(None, worst := float(xp.max(gaps)), worst)
             batch = batch.only(gaps > tol)

@@ -16,7 +16,7 @@ from lowdim.data.rows import ArrayRows, Requirements, Rows
 from lowdim.linalg.eigen import signs
 from lowdim.methods.sparse.atoms import first_atoms, renew, repeats, unit_rows
 from lowdim.methods.sparse.base import DictionaryMethod
-from lowdim.methods.sparse.encode import BLOCK_CELLS, Coder, Coding
+from lowdim.methods.sparse.encode import Coder, Coding
 
 POWER_STEPS, POWER_TOL = 50, 1e-4  # the leading pair comes from the power method, started at the old atom
 IDLE = 0.02  # an atom with less than this share of the mean number of users is idle
@@ -28,7 +28,7 @@ EXACT = 1e-6  # a relative error under this leaves nothing to learn
 def _refit_atoms(
     atoms: np.ndarray,
     residuals: np.ndarray,
-    seen: np.ndarray,
+    observed: np.ndarray,
     starts: np.ndarray,
     users: np.ndarray,
     codes: np.ndarray,
@@ -46,8 +46,8 @@ def _refit_atoms(
         for i in range(len(rows)):
             for j in range(cells):
                 E[i, j] = residuals[rows[i], j] + x[i] * atom[j]
-            if seen.size:
-                E[i] *= seen[rows[i]]
+            if observed.size:
+                E[i] *= observed[rows[i]]
         moved = 1.0
         for step in range(POWER_STEPS):
             total[:], weight[:] = 0, 0
@@ -56,8 +56,8 @@ def _refit_atoms(
                 for j in range(cells):
                     along += e[j] * atom[j]
                 along -= max(min(along, alpha), -alpha)
-                if seen.size:
-                    mask, size = seen[rows[i]], real(1e-6)
+                if observed.size:
+                    mask, size = observed[rows[i]], real(1e-6)
                     for j in range(cells):
                         size += mask[j] * atom[j] * atom[j]
                     along /= size
@@ -66,7 +66,7 @@ def _refit_atoms(
                 x[i] = along
                 for j in range(cells):
                     total[j] += along * e[j]
-            if seen.size:
+            if observed.size:
                 hold = 1e-3 * weight.max()  # a cell that hardly any user has stays as it was
                 for j in range(cells):
                     total[j] = (total[j] + hold * atom[j]) / (weight[j] + hold)
@@ -80,89 +80,96 @@ def _refit_atoms(
         for i in range(len(rows)):
             for j in range(cells):
                 residuals[rows[i], j] = E[i, j] - x[i] * atom[j]
-            if seen.size:
-                residuals[rows[i]] *= seen[rows[i]]
+            if observed.size:
+                residuals[rows[i]] *= observed[rows[i]]
 
 
 def _split_if_worth_it(atoms: np.ndarray, codes: Any, residuals: np.ndarray, errors: np.ndarray) -> None:
     """K-SVD sticks where one atom serves two directions while two atoms share one. The least needed atom
-    is given up to split the most strained, if that promises to gain more than it loses.
+    is given up to split the one with the most error, if that promises to gain more than it loses.
     """
     energies = squared_lengths(codes.T)
     losses = energies * (1 - ((atoms @ atoms.T - np.eye(len(atoms))) ** 2).max(axis=1))
-    spare, strained = np.argmin(losses), np.argmax((codes != 0).T @ errors)
-    rest = residuals[codes.indices[codes.indptr[strained] : codes.indptr[strained + 1]]]
-    if spare == strained or not energies[strained] or min(rest.shape) > SPLIT_SIDE:
+    spare, worst = np.argmin(losses), np.argmax((codes != 0).T @ errors)
+    rest = residuals[codes.indices[codes.indptr[worst] : codes.indptr[worst + 1]]]
+    if spare == worst or not energies[worst] or min(rest.shape) > SPLIT_SIDE:
         return
     _, lengths, directions = np.linalg.svd(np.linalg.qr(rest, "r"), full_matrices=False)
     if lengths[0] ** 2 > losses[spare]:
-        step = directions[0] * signs(directions[:1].T) * lengths[0] / np.sqrt(energies[strained])
-        atoms[[spare, strained]] = unit_rows(atoms[strained] + np.outer([1, -1], step))
+        step = directions[0] * signs(directions[:1].T) * lengths[0] / np.sqrt(energies[worst])
+        atoms[[spare, worst]] = unit_rows(atoms[worst] + np.outer([1, -1], step))
 
 
 def ksvd(
     X: np.ndarray, atoms: np.ndarray, coding: Coding, rng: np.random.Generator
 ) -> Iterator[Step[np.ndarray]]:
     """Each step gives the atoms and the root mean square error of an observed cell."""
-    rows, gaps = ArrayRows(X, Requirements(gaps=True)), np.isnan(X)
-    seen = np.ascontiguousarray(~gaps, X.dtype) if gaps.any() else np.zeros((0, 0), X.dtype)
-    cells, peak = max(1, gaps.size - gaps.sum()), float(nonzero_or_one(np.nanmax(np.abs(X), initial=0)))
+    rows, missing = ArrayRows(X, Requirements(gaps=True)), np.isnan(X)
+    observed = np.ascontiguousarray(~missing, X.dtype) if missing.any() else np.zeros((0, 0), X.dtype)
+    cells = max(1, missing.size - missing.sum())
+    peak = float(nonzero_or_one(np.nanmax(np.abs(X), initial=0)))  # the unit of codes and residuals
+    penalty = X.dtype.type((coding.alpha or 0) / peak)
     atoms = np.array(atoms, X.dtype, order="C")
     while True:
-        codes = rows.map(
-            Coder.of(atoms, coding, X.dtype), len(atoms), rows.block_rows(len(atoms), BLOCK_CELLS)
-        )
+        codes = Coder.of(atoms, coding, X.dtype).encode(rows)
         residuals = np.ascontiguousarray(codes @ atoms)
         np.subtract(X, residuals, out=residuals)
-        residuals[gaps] = 0
+        residuals[missing] = 0
         residuals /= peak
+
         codes = codes.tocsc()
         codes.data /= peak
-        penalty = X.dtype.type((coding.alpha or 0) / peak)
-        _refit_atoms(
-            atoms,
-            residuals,
-            seen,
-            codes.indptr.astype(np.int64),
-            codes.indices.astype(np.int64),
-            codes.data,
-            penalty,
-        )
-        errors, users = squared_lengths(residuals).astype(float), np.diff(codes.indptr)
+        starts, users = codes.indptr.astype(np.int64), codes.indices.astype(np.int64)
+        _refit_atoms(atoms, residuals, observed, starts, users, codes.data, penalty)
+
+        errors, uses = squared_lengths(residuals).astype(float), np.diff(starts)
         error = np.sqrt(errors.sum() / cells)
-        stale = (users <= IDLE * users.mean()) & (error > EXACT) | repeats(atoms)
-        if stale.any():
+        idle = (uses <= IDLE * uses.mean()) & (error > EXACT)
+        if (stale := idle | repeats(atoms)).any():
             worst = np.argsort(-errors, kind="stable")[: 50 + 10 * stale.sum()]
-            renew(atoms, stale, np.where(gaps[worst], codes.tocsr()[worst] @ atoms * peak, X[worst]), rng)
+            fitted = codes.tocsr()[worst] @ atoms * peak
+            renew(atoms, stale, np.where(missing[worst], fitted, X[worst]), rng)
         elif error > EXACT and len(atoms) > 1:
             _split_if_worth_it(atoms, codes, residuals, errors)
         yield Step(atoms, error * peak, float(error > EXACT))
 
 
 class KSVD(DictionaryMethod):
-    """A dictionary in which every row is a combination of a few atoms. It takes NaN for a missing value.
+    """K-SVD: a dictionary in which every row is a combination of a few atoms.
+
+    It takes NaN for a missing value.
 
     Parameters
     ----------
-    n_components : int or None
-        The number of atoms. None takes twice the columns.
-    n_nonzero, max_error
-        When OMP stops, as in `sparse_encode`.
-    alpha : float or None
-        If given, code by the lasso with this penalty instead.
-    init : "data", "dct" or an array of atoms
-    max_iter : int
-    warm_start : bool
+    n_components : int or None, default=None
+        The number of atoms. None takes twice the columns, or as many as `init` has.
+    n_nonzero : int or None, default=None
+        The most atoms in a row's code. With no `max_error` either, a tenth of n_features.
+    max_error : float or None, default=None
+        A row's code takes no more atoms once the length of its residual is at most this.
+    alpha : float or None, default=None
+        If given, code by the lasso with this L1 penalty, in place of orthogonal matching pursuit.
+    init : {"data", "dct"} or array-like of shape (n_components, n_features), default="data"
+        The first atoms: rows drawn from the data, cosine waves, or those given.
+    max_iter : int, default=30
+        The number of iterations. It takes fewer only if the rows are fitted exactly.
+    warm_start : bool, default=False
         Go on from the atoms of the last fit.
-    random_state, n_jobs
+    random_state : int, Generator, RandomState or None, default=0
+        The seed for the first atoms, and for those that replace unused ones.
+    n_jobs : int or None, default=None
+        The number of threads. None uses every core.
 
     Attributes
     ----------
-    components_ : (n_components, n_features)
-        Atoms of unit length.
-    history_ : array
+    components_ : ndarray of shape (n_components, n_features)
+        The atoms, each of unit length.
+    n_components_ : int
+        The number of atoms.
+    history_ : ndarray of shape (n_iterations,)
         The root mean square error of a cell after each iteration, those of earlier warm fits included.
-    n_components_, n_iter_
+    n_iter_ : int
+        The iterations of the last fit.
 
     Examples
     --------

@@ -33,7 +33,7 @@ def lasso(
     correlations: np.ndarray,
     gram: np.ndarray,
     columns: np.ndarray,
-    seen: np.ndarray,
+    observed: np.ndarray,
     atom_penalties: np.ndarray,
     row_penalties: np.ndarray,
     limits: np.ndarray,
@@ -75,7 +75,7 @@ def lasso(
                 break
             sign, amount = (1.0 if c[new] > 0 else -1.0), 0.0
             violation = np.float64(abs(c[new])) - alpha * atom_penalties[new]
-            gram_row(gram, columns, seen, i, new, entering)
+            gram_row(gram, columns, observed, i, new, entering)
             while True:
                 curvature = _extend(L, t, entering, active, new)
                 curvature = curvature if curvature > 16 * eps and t < most else 0.0

@@ -24,16 +24,16 @@ def largest(scores: np.ndarray) -> int:
 
 @kernel
 def gram_row(
-    gram: np.ndarray, columns: np.ndarray, seen: np.ndarray, row: int, atom: int, out: np.ndarray
+    gram: np.ndarray, columns: np.ndarray, observed: np.ndarray, row: int, atom: int, out: np.ndarray
 ) -> None:
     """One atom's products with all the atoms, over the cells that this signal has."""
-    if not seen.size:
+    if not observed.size:
         for j in range(len(out)):
             out[j] = gram[atom, j]
         return
     out[:] = 0
     for cell in range(len(columns)):
-        if seen[row, cell]:
+        if observed[row, cell]:
             column, weight = columns[cell], columns[cell, atom]
             for j in range(len(out)):
                 out[j] += weight * column[j]
@@ -58,7 +58,7 @@ def omp(
     correlations: np.ndarray,
     gram: np.ndarray,
     columns: np.ndarray,
-    seen: np.ndarray,
+    observed: np.ndarray,
     squares: np.ndarray,
     limits: np.ndarray,
     most: int,
@@ -76,8 +76,8 @@ def omp(
     dependent = real(100 * eps)
     for i in range(count):
         c, x, chosen = correlations[i], values[starts[i] :], indices[starts[i] :]
-        if i == 0 or seen.size or recursive:
-            lengths = squares[i if seen.size else 0]
+        if i == 0 or observed.size or recursive:
+            lengths = squares[i if observed.size else 0]
             for j in range(size):
                 left[j] = lengths[j]
                 worth[j] = real(1) / left[j] if left[j] > dependent else real(0)
@@ -92,7 +92,7 @@ def omp(
             best = largest(scores)
             if scores[best] <= (8 * eps) ** 2:
                 break
-            gram_row(gram, columns, seen, i, best, u)
+            gram_row(gram, columns, observed, i, best, u)
             for s in range(t):
                 weights[s] = U[s, best]
             subtract_rows(u, U, weights, t)
