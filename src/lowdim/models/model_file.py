@@ -203,5 +203,6 @@ def _decoded(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         case "part":
             return STORED[content[0]](**_decoded({"dict": content[1]}, arrays))
         case "estimator":
+            ESTIMATORS[content[0]].estimator()  # its module registers the stored classes that it holds
             return _estimator(content[0], *(_decoded({"dict": part}, arrays) for part in content[1:]))
     raise ValueError(f"it holds an unknown kind of value, {kind!r}")
