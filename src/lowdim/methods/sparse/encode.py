@@ -96,8 +96,9 @@ class Coder:
         return shortest / self.lengths, float((self.coding.alpha or 0) / shortest) / norms
 
     def _by_fista(self, signals: Array, observed: Array | None, norms: Array, out_type: Any) -> Array:
+        weights, alphas = self._penalties(norms)
         options = self.coding.positive, self.coding.tol, self.coding.max_iter
-        codes = fista(signals, observed, self.atoms, *self._penalties(norms), *options)
+        codes = fista(signals, observed, self.atoms, weights, alphas, *options)
         codes = cast(codes * norms[:, None] / like(self.lengths, norms), out_type)
         return codes if arrays.is_tensor(codes) else csr_array(codes)
 
