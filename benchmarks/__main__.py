@@ -19,6 +19,10 @@ if __name__ == "__main__":
         print(json.dumps(measure(cases[arguments.measure[0]], arguments.measure[1]), default=float))
     else:
         print("| Case | Side | Time | Over the first | Memory | Quality |\n|---|---|---|---|---|---|")
-        for name, case in cases.items():
-            if name.startswith(tuple(arguments.cases)) if arguments.cases else not name.startswith("cuda"):
-                run(case, arguments.rounds, arguments.side)
+        if arguments.cases:
+            chosen = [name for name in cases if name.startswith(tuple(arguments.cases))]
+        else:
+            chosen = [name for name in cases if not name.startswith("cuda")]
+        failed = [name for name in chosen if not run(cases[name], arguments.rounds, arguments.side)]
+        if failed:
+            raise SystemExit(f"A side failed in: {', '.join(failed)}.")

@@ -1,19 +1,23 @@
 """Sparse coding, dictionaries and denoising. Patches come from scikit-learn's two photographs."""
 
+import math
 from functools import partial
 
 import numpy as np
+from joblib import Parallel, delayed
 from PIL import Image
-from sklearn import decomposition
+from sklearn import decomposition, linear_model
 from sklearn.datasets import load_sample_images
 from sklearn.feature_extraction.image import extract_patches_2d
 
 import lowdim
 from benchmarks import data
-from benchmarks.harness import Case
+from benchmarks.harness import Case, in_float64
 from lowdim.methods.sparse.atoms import dct
 
 ALPHA = 0.15
+GAP = 2.76e-5  # the duality gap at which FISTA stops: its tol times the mean objective
+BATCH = 512
 
 
 def patches(dtype):
@@ -32,10 +36,31 @@ def patches(dtype):
     return X.astype(dtype), np.ascontiguousarray(data.cached("atoms", lambda: their_dictionary((X,))), dtype)
 
 
-def their_dictionary(d):
+def their_dictionary(d, batches=200, **start):
     import spams
 
-    return spams.trainDL(d[0].T, K=256, lambda1=ALPHA, iter=200, batchsize=512, numThreads=2, verbose=False).T
+    settings = {"K": 256, "lambda1": ALPHA, "iter": batches, "batchsize": BATCH, "numThreads": 2}
+    return spams.trainDL(d[0].T, verbose=False, **settings, **start).T
+
+
+def their_pass_from_dct(d):
+    return their_dictionary(d, math.ceil(len(d[0]) / BATCH), D=dct(256, 64).astype(d[0].dtype).T)
+
+
+def our_dictionary(**settings):
+    return lambda d: lowdim.DictionaryLearning(256, alpha=ALPHA, **settings).fit(d[0]).components_
+
+
+def our_fista(d):
+    return lowdim.sparse_encode(*d, "fista", alpha=ALPHA)
+
+
+def their_descent_to_our_gap(d):
+    """What their sparse_encode does, which has no setting for the tolerance."""
+    X, atoms = d
+    model = linear_model.Lasso(ALPHA / X.shape[1], fit_intercept=False, precompute=atoms @ atoms.T, tol=GAP)
+    fitted = Parallel(2)(delayed(model.fit)(atoms.T, half.T) for half in np.array_split(X, 2))
+    return np.vstack([half.coef_ for half in fitted])
 
 
 def their_omp(d):
@@ -86,7 +111,9 @@ def cases_for(dtype):
         f"fista-{dtype}",
         make,
         {
-            "lowdim": lambda d: lowdim.sparse_encode(*d, "fista", alpha=ALPHA),
+            "lowdim": our_fista,
+            **({"lowdim float64": in_float64(our_fista)} if dtype == "float64" else {}),
+            "scikit-learn, same gap": their_descent_to_our_gap,
             "scikit-learn": lambda d: decomposition.sparse_encode(
                 *d, algorithm="lasso_cd", alpha=ALPHA, n_jobs=2
             ),
@@ -97,11 +124,11 @@ def cases_for(dtype):
         f"dictionary-{dtype}",
         make,
         {
-            "lowdim, one pass": lambda d: (
-                lowdim.DictionaryLearning(256, alpha=ALPHA, max_iter=1).fit(d[0]).components_
-            ),
-            "lowdim, default": lambda d: lowdim.DictionaryLearning(256, alpha=ALPHA).fit(d[0]).components_,
+            "lowdim, one pass": our_dictionary(max_iter=1),
+            "lowdim, default": our_dictionary(),
             "SPAMS": their_dictionary,
+            "lowdim, one pass from DCT": our_dictionary(max_iter=1, init="dct"),
+            "SPAMS, one pass from DCT": their_pass_from_dct,
         },
         lambda d, atoms: objective((d[0], atoms), lowdim.sparse_encode(d[0], atoms, "lasso", alpha=ALPHA)),
     )

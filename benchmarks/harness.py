@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import json
+import math
 import subprocess
 import sys
 import time
@@ -12,6 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 from typing import Any
+from unittest.mock import patch
 
 import psutil
 
@@ -27,6 +29,11 @@ class Case:
     data: Callable[[], Any]
     sides: dict[str, Callable[[Any], Any]]
     quality: Callable[[Any, Any], dict[str, Any]] = field(default=lambda data, result: {})
+
+
+def in_float64(side: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Our side on float64 data, without the switch to float32 that large approximate work makes."""
+    return patch("lowdim.core.precision.LARGE_WORK", math.inf)(lambda data: side(data))
 
 
 def _peak_bytes() -> int:
@@ -58,24 +65,38 @@ def measure(case: Case, side: str) -> dict[str, Any]:
     }
 
 
-def run(case: Case, rounds: int, only: str = "") -> None:
+def _measured_apart(case: Case, side: str) -> dict[str, Any] | None:
+    """None if the side's process fails."""
+    command = [sys.executable, "-m", "benchmarks", "--measure", case.name, side]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode:
+        print(f"{case.name}, {side}: exit status {done.returncode}\n{done.stderr[-1500:]}", file=sys.stderr)
+        return None
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def run(case: Case, rounds: int, only: str = "") -> bool:
+    """Print a row for each side, and say whether all of them ran. If one fails, the case has no ratios."""
     results: dict[str, list[dict[str, Any]]] = {side: [] for side in case.sides if only in side}
+    failed = set()
     for _ in range(rounds):
         for side, so_far in results.items():
-            if so_far and so_far[0]["seconds"] > SLOW_SECONDS:
+            if side in failed or (so_far and so_far[0]["seconds"] > SLOW_SECONDS):
                 continue
-            command = [sys.executable, "-m", "benchmarks", "--measure", case.name, side]
-            done = subprocess.run(command, capture_output=True, text=True, check=False)
-            if done.returncode:
-                print(f"{case.name}, {side}: failed\n{done.stderr[-1500:]}")
-                continue
-            so_far.append(json.loads(done.stdout.splitlines()[-1]))
-    times = {side: median(r["seconds"] for r in found) for side, found in results.items() if found}
-    for side, seconds in times.items():
-        last = results[side][-1]
+            if result := _measured_apart(case, side):
+                so_far.append(result)
+            else:
+                failed.add(side)
+    times = {side: median(r["seconds"] for r in results[side]) for side in results if side not in failed}
+    for side in results:
+        if side in failed:
+            print(f"| {case.name} | {side} | failed | | | |", flush=True)
+            continue
+        last, seconds = results[side][-1], times[side]
         quality = ", ".join(
             f"{k} {v:.5g}" if isinstance(v, float) else f"{k} {v}" for k, v in last["quality"].items()
         )
-        ratio = seconds / next(iter(times.values()))
+        ratio = "" if failed else f"{seconds / next(iter(times.values())):.2f}×"
         memory = f"+{last['extra'] / 1e6:.0f} of {last['peak'] / 1e6:.0f} MB"
-        print(f"| {case.name} | {side} | {seconds:.3f} s | {ratio:.2f}× | {memory} | {quality} |", flush=True)
+        print(f"| {case.name} | {side} | {seconds:.3f} s | {ratio} | {memory} | {quality} |", flush=True)
+    return not failed

@@ -1,6 +1,5 @@
 """Files larger than the memory used, and Dask. The files take 9 GB in the temporary folder."""
 
-import contextlib
 import pickle
 import sys
 from functools import partial
@@ -55,8 +54,11 @@ def command(path):
     from lowdim.cli.main import main
 
     sys.argv = ["lowdim", "reduce", str(path), "-k", "10", "-o", str(path.with_name(f"reduced{path.suffix}"))]
-    with contextlib.suppress(SystemExit):
+    try:
         main()
+    except SystemExit as stop:
+        if stop.code:
+            raise
 
 
 def incremental(path):

@@ -7,7 +7,10 @@ from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 
 import lowdim
 from benchmarks import data
-from benchmarks.harness import Case
+from benchmarks.harness import Case, in_float64
+
+EM_UPDATES = 10
+ICA_TOL = 1e-4  # scikit-learn's default; both sides measure the change in the same way
 
 
 def holed(count):
@@ -22,12 +25,17 @@ def our_ppca(d):
     return lowdim.PPCA(20).fit(d[0]).impute
 
 
+def our_ppca_updates(d):
+    """The first iteration only scores the start."""
+    return lowdim.PPCA(20, max_iter=EM_UPDATES + 1, tol=0).fit(d[0]).impute
+
+
 def their_ppca(d):
     from ppca_rs import Dataset, PPCAModel
 
     rows = Dataset(d[0])
     model = PPCAModel.init(20, rows)
-    for _ in range(10):
+    for _ in range(EM_UPDATES):
         model = model.iterate(rows)
     return lambda X: model.extrapolate(Dataset(X)).numpy()
 
@@ -62,10 +70,26 @@ def amari(d, unmixing):
 
 def their_fastica(dtype):
     return lambda d: (
-        decomposition.FastICA(whiten_solver="eigh", random_state=0)
+        decomposition.FastICA(whiten_solver="eigh", tol=ICA_TOL, random_state=0)
         .fit(d[0].astype(dtype, copy=False))
         .components_
     )
+
+
+def same_tolerance(dtype):
+    def make():
+        X, mixing = mixture()
+        return X.astype(dtype), mixing
+
+    def ours(d):
+        return lowdim.ICA(tol=ICA_TOL).fit(d[0]).components_
+
+    sides = {"lowdim": in_float64(ours) if dtype == "float64" else ours, "scikit-learn": their_fastica(dtype)}
+    return Case(f"ica-fastica-{dtype}", make, sides, amari)
+
+
+def our_picard(d):
+    return lowdim.ICA(algorithm="picard", tol=1e-7).fit(d[0]).components_
 
 
 def their_picard(d):
@@ -86,7 +110,16 @@ IMPUTERS = {
 
 CASES = [
     *(
-        Case(f"ppca-{n}k", holed(1000 * n), {"lowdim": our_ppca, "ppca-rs": their_ppca}, hidden_error)
+        Case(
+            f"ppca-{n}k",
+            holed(1000 * n),
+            {
+                "lowdim": our_ppca,
+                "lowdim, ten updates in float64": in_float64(our_ppca_updates),
+                "ppca-rs": their_ppca,
+            },
+            hidden_error,
+        )
         for n in (3, 10)
     ),
     Case("ppca-70k", holed(70_000), {"lowdim": our_ppca}, hidden_error),
@@ -98,11 +131,14 @@ CASES = [
         | {f"scikit-learn {dtype}": their_fastica(dtype) for dtype in ("float32", "float64")},
         amari,
     ),
+    same_tolerance("float32"),
+    same_tolerance("float64"),
     Case(
         "ica-picard",
         mixture,
         {
-            "lowdim": lambda d: lowdim.ICA(algorithm="picard", tol=1e-7).fit(d[0]).components_,
+            "lowdim": our_picard,
+            "lowdim float64": in_float64(our_picard),
             "python-picard": their_picard,
         },
         amari,

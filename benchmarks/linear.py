@@ -35,12 +35,20 @@ def their_lda(solver):
     return lambda d: discriminant_analysis.LinearDiscriminantAnalysis(solver=solver).fit(*d)
 
 
+# On wide data both defaults iterate, each to its own accuracy. These sides do not stop early.
+EXACT = {
+    "lowdim exact": lambda X: lowdim.PCA(50, solver="covariance").fit(X),
+    "scikit-learn exact": lambda X: decomposition.PCA(50, svd_solver="covariance_eigh").fit(X),
+    "scikit-learn ARPACK": lambda X: decomposition.PCA(50, svd_solver="arpack", random_state=0).fit(X),
+}
+CONVERGED = {"lowdim, tol 1e-8": lambda X: lowdim.PCA(50, tol=1e-8).fit(X)}
+
 CASES = [
     pca_case("fashion", data.fashion, product=lambda X: X.T @ X),
     pca_case("offset", lambda: data.fashion() + 1000),
-    pca_case("decaying", data.decaying),
-    pca_case("decaying64", lambda: data.decaying().astype(float)),
-    pca_case("sparse", data.counts),  # ARPACK is their default for sparse data
+    pca_case("decaying", data.decaying, **EXACT),
+    pca_case("decaying64", lambda: data.decaying().astype(float), **EXACT),
+    pca_case("sparse", data.counts, **CONVERGED),  # ARPACK is their default for sparse data
     Case(
         "lda-fashion",
         lambda: (data.fashion(), data.fashion_labels()),

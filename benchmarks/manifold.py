@@ -4,13 +4,15 @@ import numpy as np
 from scipy.spatial import procrustes
 from scipy.spatial.distance import pdist
 from sklearn import decomposition, manifold
+from sklearn.kernel_approximation import Nystroem
 from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 
 import lowdim
 from benchmarks import data
-from benchmarks.harness import Case
+from benchmarks.harness import Case, in_float64
 
 FIVE = ["KernelPCA", "ClassicalMDS", "MDS", "Isomap", "LLE"]
+MDS_STEPS = 50  # fewer than either side needs to converge
 
 
 def roll(count):
@@ -55,6 +57,11 @@ def their_kernel_pca(d):
     ).fit_transform(d[0])
 
 
+def their_nystroem(d):
+    features = Nystroem("rbf", gamma=d[1], n_components=1000, random_state=0).fit_transform(d[0])
+    return decomposition.PCA(10, random_state=0).fit_transform(features)
+
+
 def eigenvalue_error(d, Z):
     exact = data.cached("kernel-eigenvalues", lambda: (their_kernel_pca(d).astype(float) ** 2).sum(axis=0))
     return {"eigenvalue error": np.abs((Z.astype(float) ** 2).sum(axis=0) / exact - 1).max()}
@@ -67,6 +74,16 @@ def stress(d, Z):
 
 def their_mds(init):
     return lambda d: manifold.MDS(2, n_init=1, init=init, random_state=0, n_jobs=2).fit_transform(d[0])
+
+
+def fixed_steps(model):
+    def side(d):
+        Z = model.fit_transform(d[0])
+        if model.n_iter_ != MDS_STEPS:
+            raise RuntimeError(f"It took {model.n_iter_} steps, not {MDS_STEPS}.")
+        return Z
+
+    return side
 
 
 def faithful(d, Z):
@@ -129,23 +146,45 @@ def on_sheets(**settings):
 
 
 CASES = [
-    Case("isomap-10k", roll(10_000), {"lowdim": ours("Isomap"), "scikit-learn": their_isomap}, unrolled),
+    Case(
+        "isomap-10k",
+        roll(10_000),
+        {
+            "lowdim, 200 landmarks": ours("Isomap"),
+            "lowdim exact": ours("Isomap", n_landmarks=None),
+            "scikit-learn": their_isomap,
+        },
+        unrolled,
+    ),
     Case(
         "isomap-20k",
         roll(20_000),
-        {"lowdim": ours("Isomap", n_landmarks=200), "tapkee": tapkee_isomap},
+        {
+            "lowdim": ours("Isomap", n_landmarks=200),
+            "lowdim float64": in_float64(ours("Isomap", n_landmarks=200)),
+            "tapkee": tapkee_isomap,
+        },
         unrolled,
     ),
     Case(
         "lle-50k",
         roll(50_000),
-        {"lowdim": ours("LLE"), "lowdim exact": ours("LLE", n_landmarks=None), "scikit-learn": their_lle},
+        {
+            "lowdim, 10,000 landmarks": ours("LLE"),
+            "lowdim exact": ours("LLE", n_landmarks=None),
+            "scikit-learn": their_lle,
+        },
         unrolled,
     ),
     Case(
         "kernel-pca",
         kernel_data,
-        {"lowdim": ours("KernelPCA", 10), "scikit-learn": their_kernel_pca},
+        {
+            "lowdim, 1,000 landmarks": ours("KernelPCA", 10),
+            "scikit-learn Nystroem and PCA": their_nystroem,
+            "lowdim exact": ours("KernelPCA", 10, n_landmarks=None),
+            "scikit-learn exact": their_kernel_pca,
+        },
         eigenvalue_error,
     ),
     Case(
@@ -153,6 +192,17 @@ CASES = [
         labelled(3000),
         {"lowdim": ours("MDS")}
         | {f"scikit-learn {init}": their_mds(init) for init in ("random", "classical_mds")},
+        stress,
+    ),
+    Case(
+        "mds-3k-steps",  # the same start, steps and type
+        lambda: (data.fashion(3000, np.float64),),
+        {
+            "lowdim": in_float64(fixed_steps(lowdim.MDS(max_iter=MDS_STEPS, tol=0))),
+            "scikit-learn": fixed_steps(
+                manifold.MDS(2, n_init=1, init="classical_mds", max_iter=MDS_STEPS, eps=0, n_jobs=2)
+            ),
+        },
         stress,
     ),
     Case("roll-100k", roll(100_000), {name: ours(name) for name in FIVE}, unrolled),

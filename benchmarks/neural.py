@@ -10,8 +10,8 @@ from benchmarks import data
 from benchmarks.harness import Case
 
 
-def ours(kind, count, X):
-    model = getattr(lowdim, kind)(count).fit(X[:60_000])
+def ours(kind, count, X, **settings):
+    model = getattr(lowdim, kind)(count, **settings).fit(X[:60_000])
     return lambda rows: model.inverse_transform(model.transform(rows))
 
 
@@ -81,6 +81,9 @@ CASES = [
         data.fashion,
         {
             "lowdim": partial(ours, "Autoencoder", count),
+            "lowdim, same layers and epochs": partial(
+                ours, "Autoencoder", count, hidden=(512, 256), max_iter=15
+            ),
             "plain loop": partial(plain, count),
             "PCA": partial(ours, "PCA", count),
         },
