@@ -1,6 +1,7 @@
 """The comparison as one HTML file that works offline."""
 
 import json
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,6 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader
 from plotly.offline import get_plotlyjs
 
-from lowdim import __version__
 from lowdim.core.arrays import dense
 from lowdim.report import figures
 from lowdim.report.findings import Outcome
@@ -91,5 +91,5 @@ def page(result: Outcome) -> str:
         preamble=preamble(result._origin, study),
         data=data,
         plotly=get_plotlyjs(),
-        version=__version__,
+        version=version("lowdim"),
     )
