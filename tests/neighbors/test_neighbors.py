@@ -9,8 +9,9 @@ from scipy.spatial.distance import cdist
 
 from lowdim.data.fingerprints import fingerprints
 from lowdim.neighbors import search as neighbors
+from lowdim.neighbors.bridges import bridges
 from lowdim.neighbors.distances import Anchors
-from lowdim.neighbors.graph import bridges, edges
+from lowdim.neighbors.graph import edges
 from lowdim.neighbors.search import NeighborSearch
 
 THEIRS = {"euclidean": "euclidean", "cosine": "cosine", "manhattan": "cityblock", "precomputed": "euclidean"}

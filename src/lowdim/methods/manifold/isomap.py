@@ -16,8 +16,9 @@ from lowdim.linalg.eigen import signs
 from lowdim.linalg.projection import Projection
 from lowdim.methods.base import saved
 from lowdim.methods.manifold.graph_method import GraphMethod
+from lowdim.neighbors.bridges import bridges
 from lowdim.neighbors.geodesics import geodesics
-from lowdim.neighbors.graph import bridges, edges
+from lowdim.neighbors.graph import edges
 from lowdim.neighbors.landmarks import choose_landmarks, landmark_map
 from lowdim.neighbors.search import NeighborSearch
 

@@ -23,7 +23,8 @@ from lowdim.methods.manifold.local_weights import (
     standard_cost,
 )
 from lowdim.methods.traits import DataShape
-from lowdim.neighbors.graph import bridges, edges
+from lowdim.neighbors.bridges import bridges
+from lowdim.neighbors.graph import edges
 from lowdim.neighbors.landmarks import choose_landmarks
 from lowdim.neighbors.search import Neighborhoods, NeighborSearch
 
