@@ -68,6 +68,22 @@ class Anchors:
         """What a distance of 1 between prepared rows is in the data's own units."""
         return self.unit**2 if self.metric == "cosine" else self.unit
 
+    @property
+    def euclidean(self) -> bool:
+        """Whether a distance is `from_squares` of the squared Euclidean distance between prepared rows."""
+        return self.metric in ("euclidean", "cosine")
+
+    @property
+    def minkowski(self) -> int | None:
+        """The p whose norm ranks prepared rows as the metric does, so that a k-d tree can search them."""
+        if self.euclidean:
+            return 2
+        return 1 if self.metric == "manhattan" else None
+
+    def from_norms(self, norms: Array) -> Array:
+        """Distances from the `minkowski` norms of the steps between prepared rows."""
+        return norms**2 / 2 if self.metric == "cosine" else norms
+
     def subset(self, chosen: np.ndarray) -> "Anchors":
         if self.columns is None:
             return replace(self, points=self.points[chosen])

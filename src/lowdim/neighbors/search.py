@@ -18,7 +18,7 @@ from lowdim.core.progress import progress
 from lowdim.core.stored import stored
 from lowdim.core.threads import in_order
 from lowdim.neighbors.approximate import InvertedFile, calibrated
-from lowdim.neighbors.distances import Anchors, manhattan, squared_distances
+from lowdim.neighbors.distances import Anchors, squared_distances
 
 TREE_DIMENSIONS = 12  # above this a k-d tree visits most of its leaves
 APPROXIMATE_ROWS = 20_000  # below this the exact search takes only seconds
@@ -67,7 +67,7 @@ class NeighborSearch:
     def of(cls, anchors: Anchors, count: int, rng: np.random.Generator) -> "NeighborSearch":
         """A search for about `count` neighbours. It is approximate only if its measured recall is high."""
         exact = cls(anchors)
-        dense_products = anchors.metric in ("euclidean", "cosine") and not issparse(anchors.points)
+        dense_products = anchors.euclidean and not issparse(anchors.points)
         if len(anchors) < APPROXIMATE_ROWS or not dense_products or exact.uses_tree:
             return exact
         return cls(
@@ -77,7 +77,7 @@ class NeighborSearch:
     @property
     def uses_tree(self) -> bool:
         points = self.anchors.points
-        return self.anchors.columns is None and not issparse(points) and points.shape[1] <= TREE_DIMENSIONS
+        return bool(self.anchors.minkowski) and not issparse(points) and points.shape[1] <= TREE_DIMENSIONS
 
     @cached_property
     def _tree(self) -> cKDTree:
@@ -119,14 +119,12 @@ class NeighborSearch:
         return Neighborhoods(indices, distances).at(order[:, :count])
 
     def _block(self, Q: Array, points: Array, count: int) -> Neighborhoods:
-        metric, on_host = self.anchors.metric, not is_tensor(Q)
+        anchors, on_host = self.anchors, not is_tensor(Q)
         if self.uses_tree and on_host:
-            distances, indices = self._tree.query(Q, range(1, count + 1), p=1 if metric == "manhattan" else 2)
-            return Neighborhoods(indices, distances**2 / 2 if metric == "cosine" else distances)
-        if metric in ("precomputed", "manhattan") or issparse(Q):
-            distances = (
-                manhattan(Q, points) if metric == "manhattan" else self.anchors.distances(cast(Q, float))
-            )
+            norms, indices = self._tree.query(Q, range(1, count + 1), p=anchors.minkowski)
+            return Neighborhoods(indices, anchors.from_norms(norms))
+        if not anchors.euclidean or issparse(Q):
+            distances = replace(anchors, points=points).distances(cast(Q, float) if anchors.euclidean else Q)
             candidates = smallest(distances, count)
             return _nearest_first(candidates, np.take_along_axis(to_host(distances), candidates, 1), count)
         found = self._by_products(Q, points, count, self.index if on_host else None)
