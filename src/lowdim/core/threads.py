@@ -61,12 +61,19 @@ class _BlasLimit:
                 self._holders.remove(threads)
                 self._apply()
 
+    def after_fork(self) -> None:
+        """Another thread may have held the lock, and does not exist in the child to release it."""
+        self._lock = threading.Lock()
+
     def _apply(self) -> None:
         for library, original in zip(self._libraries, self._original, strict=True):
             library.set_num_threads(min([original, *self._holders]))
 
 
-blas_threads = _BlasLimit().at_most
+_blas_limit = _BlasLimit()
+blas_threads = _blas_limit.at_most
+if hasattr(os, "register_at_fork"):  # Windows does not fork
+    os.register_at_fork(after_in_child=_blas_limit.after_fork)
 
 
 @contextmanager

@@ -1,7 +1,8 @@
-"""Nearest neighbours among anchors: a k-d tree in few dimensions, blocked products in many, and an
-approximate index for many rows in many dimensions. The distances returned are always exact.
+"""Nearest neighbours among anchors: a k-d tree in few dimensions, a scan of all the anchors in many, and an
+approximate index for many rows. The distances returned are always exact.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,20 +11,41 @@ import numpy as np
 from scipy.sparse import issparse
 from scipy.spatial import cKDTree
 
-from lowdim.core.arrays import Array, cast, is_tensor, like, smallest, squared_lengths, to_device, to_host
+from lowdim.core.arrays import (
+    Array,
+    cast,
+    is_tensor,
+    like,
+    smallest,
+    squared_lengths,
+    take_rows,
+    to_device,
+    to_host,
+)
 from lowdim.core.blocks import BLOCK_CELLS, spans
 from lowdim.core.compiled import kernel
 from lowdim.core.precision import DOUBLE, SINGLE, dtype_of, resolution
 from lowdim.core.progress import progress
 from lowdim.core.stored import stored
 from lowdim.core.threads import in_order
-from lowdim.neighbors.approximate import InvertedFile, calibrated
+from lowdim.data.rows import sample_positions
+from lowdim.neighbors.approximate import RECALL_QUERIES, FilledIndex, InvertedFile, calibrated, k_means_index
 from lowdim.neighbors.distances import Anchors, squared_distances
+from lowdim.neighbors.scan import Cells
 
 TREE_DIMENSIONS = 12  # above this a k-d tree visits most of its leaves
 APPROXIMATE_ROWS = 20_000  # below this the exact search takes only seconds
+SLOW_TREE_ROWS, SLOW_TREE_DIMENSIONS = (
+    100_000,
+    6,
+)  # beyond both, the index is far faster than the tree
+SCAN_COLUMNS = 2048  # a panel of wider rows leaves the cache, and BLAS is faster
+TASK_WORK = 2**33  # squared differences in one task: a fraction of a second, so that Ctrl-C is prompt
+NARROW_RESULTS = 2**24  # with more neighbours in all, float32 rows get float32 distances
 SPARE = 4  # extra candidates, in case float32 products misorder near ties
-QUERY_ROWS, RETRY_ROWS = 2048, 256
+QUERY_ROWS = 1024  # their heaps stay in the second-level cache
+LEAST_QUERIES = 32  # fewer do not repay reading the anchors
+SCAN_ROUNDINGS = 16  # of float32, in the rows and in a sum, that a scanned distance may be off by
 FEW_ROWS = 5000  # up to here, settling ties alike in any units costs next to nothing
 TIE_CANDIDATES, TIE_ROUNDINGS = 3, 64  # ties are sought among this many times the neighbours, and this close
 
@@ -41,15 +63,36 @@ class Neighborhoods:
 
 
 @kernel
-def _squares_to(queries: np.ndarray, points: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-    squares = np.empty(candidates.shape)
+def _keep_nearest(
+    queries: np.ndarray, points: np.ndarray, candidates: np.ndarray, indices: np.ndarray, squares: np.ndarray
+) -> None:
+    """An insertion sort by square and then by position, which is quick on nearly sorted candidates."""
+    count = indices.shape[1]
     for i in range(len(queries)):
         for c in range(candidates.shape[1]):
-            query, point, total = queries[i], points[candidates[i, c]], points.dtype.type(0)
-            for j in range(len(query)):
-                total += (query[j] - point[j]) ** 2
-            squares[i, c] = total if candidates[i, c] >= 0 else np.inf
-    return squares
+            other, total = candidates[i, c], points.dtype.type(0)
+            if other < 0:
+                continue
+            for j in range(points.shape[1]):
+                step = queries[i, j] - points[other, j]
+                total += step * step
+            at = min(c, count)
+            while at and (
+                total < squares[i, at - 1] or (total == squares[i, at - 1] and other < indices[i, at - 1])
+            ):
+                if at < count:
+                    indices[i, at], squares[i, at] = indices[i, at - 1], squares[i, at - 1]
+                at -= 1
+            if at < count:
+                indices[i, at], squares[i, at] = other, total
+
+
+def _by_squares(queries: np.ndarray, points: np.ndarray, candidates: np.ndarray, count: int) -> Neighborhoods:
+    """The nearest candidates with their squared distances, which are infinite if there are too few."""
+    shape = (len(queries), count)
+    found = Neighborhoods(np.full(shape, -1, np.int32), np.full(shape, np.inf))
+    _keep_nearest(queries, points, candidates.astype(np.int32, copy=False), found.indices, found.distances)
+    return found
 
 
 def _nearest_first(candidates: np.ndarray, distances: np.ndarray, count: int) -> Neighborhoods:
@@ -65,58 +108,107 @@ class NeighborSearch:
 
     @classmethod
     def of(cls, anchors: Anchors, count: int, rng: np.random.Generator) -> "NeighborSearch":
-        """A search for about `count` neighbours. It is approximate only if its measured recall is high."""
-        exact = cls(anchors)
-        dense_products = anchors.euclidean and not issparse(anchors.points)
-        if len(anchors) < APPROXIMATE_ROWS or not dense_products or exact.uses_tree:
+        """A search for about `count` neighbours. If it is approximate, `index.recall` says how good it is."""
+        exact, points = cls(anchors), anchors.points
+        if len(anchors) < APPROXIMATE_ROWS or not _dense_euclidean(anchors):
             return exact
-        return cls(
-            anchors, calibrated(anchors.points, count, lambda Q: exact.query(Q, count + 1).indices, rng)
-        )
+        slow_tree = len(anchors) > SLOW_TREE_ROWS and points.shape[1] > SLOW_TREE_DIMENSIONS
+        if exact.uses_tree and not slow_tree:
+            return exact
+        queries = points[sample_positions(len(points), RECALL_QUERIES, rng)]
+        truth = cls(anchors).query(queries, count + 1).indices[:, 1:]
+        return cls(anchors, calibrated(points, queries, truth, rng))
 
     @property
     def uses_tree(self) -> bool:
         points = self.anchors.points
-        return bool(self.anchors.minkowski) and not issparse(points) and points.shape[1] <= TREE_DIMENSIONS
+        narrow = not issparse(points) and points.shape[1] <= TREE_DIMENSIONS
+        return self.index is None and bool(self.anchors.minkowski) and narrow
+
+    @property
+    def _uses_scan(self) -> bool:
+        if self.index is not None or self.uses_tree or not _dense_euclidean(self.anchors):
+            return False
+        return len(self.anchors) > FEW_ROWS and self.anchors.points.shape[1] <= SCAN_COLUMNS
 
     @cached_property
     def _tree(self) -> cKDTree:
         return cKDTree(self.anchors.points, balanced_tree=False)
 
     @cached_property
-    def _faiss(self) -> Any:
-        return None if self.index is None else self.index.filled(self.anchors.points)
+    def _filled(self) -> FilledIndex:
+        assert self.index is not None
+        return self.index.filled(self.anchors.points)
+
+    @cached_property
+    def _cells(self) -> Cells:
+        return Cells.in_given_order(self.anchors.points)
 
     def query(self, prepared: Array, count: int) -> Neighborhoods:
         """The nearest anchors of prepared rows. A tensor is searched on its device."""
-        points, run = self.anchors.points, in_order
-        size = max(64, 8 * BLOCK_CELLS // len(self.anchors))
-        if is_tensor(prepared):  # PyTorch has threads of its own, and the anchors go to its device once
-            points, run = like(points, prepared), map  # type: ignore[assignment]
-        elif self.uses_tree or self._faiss is not None:
-            size = QUERY_ROWS
-        parts, shape = spans(prepared.shape[0], size), (prepared.shape[0], count)
-        results = run(lambda span: self._block(prepared[span], points, count), parts)
-        found = Neighborhoods(np.empty(shape, np.int32), np.empty(shape))
-        for span, part in zip(parts, progress(results, "Neighbours", len(parts)), strict=True):
-            found.indices[span], found.distances[span] = part.indices, part.distances
-        return found
+        grouped = self.index is not None and not is_tensor(prepared) and prepared.shape[0] > QUERY_ROWS
+        order = self._filled.grouped(prepared) if grouped else None
+        return self._collected(self._blocks(prepared, count, order), prepared.shape[0], count)
 
     def among(self, count: int, device: Any = None) -> Neighborhoods:
         """Each anchor's nearest others, searched on `device`."""
-        points = self.anchors.points
-        few = len(self.anchors) <= FEW_ROWS
-        wanted = max(count, min(TIE_CANDIDATES * count, len(self.anchors) - 1)) if few else count
-        found = self.query(to_device(points, device, points.dtype), wanted + 1)
-        itself = found.indices == np.arange(len(self.anchors))[:, None]
-        itself[:, -1] |= ~itself.any(axis=1)
-        indices, distances = (part[~itself].reshape(-1, wanted) for part in (found.indices, found.distances))
+        points, size = self.anchors.points, len(self.anchors)
+        few = size <= FEW_ROWS
+        wanted = max(count, min(TIE_CANDIDATES * count, size - 1)) if few else count
+        queries = to_device(points, device, points.dtype)
+        order = self._filled.fine.order if self.index is not None and not is_tensor(queries) else None
+        blocks = self._blocks(queries, wanted + 1, order, others=True)
+        found = self._collected(blocks, size, wanted)
         if not few:
-            return Neighborhoods(indices, distances)
+            return found
         # Distances that differ only by rounding are tied, and the earlier anchor wins.
+        distances = found.distances
         steps = np.diff(distances, prepend=0) > TIE_ROUNDINGS * np.finfo(points.dtype).eps * distances
-        order = np.lexsort((indices, steps.cumsum(axis=1)), axis=1)
-        return Neighborhoods(indices, distances).at(order[:, :count])
+        return found.at(np.lexsort((found.indices, steps.cumsum(axis=1)), axis=1)[:, :count])
+
+    def _collected(self, blocks: Iterator[tuple[Any, Neighborhoods]], size: int, count: int) -> Neighborhoods:
+        dtype = dtype_of(self.anchors.points) if size * count > NARROW_RESULTS else DOUBLE
+        found = Neighborhoods(np.empty((size, count), np.int32), np.empty((size, count), dtype))
+        for rows, part in blocks:
+            found.indices[rows], found.distances[rows] = part.indices, part.distances
+        return found
+
+    def _blocks(
+        self, queries: Array, count: int, order: np.ndarray | None, *, others: bool = False
+    ) -> Iterator[tuple[Any, Neighborhoods]]:
+        """Rows of the queries, taken in `order`, with their neighbours. `others` drops each anchor itself."""
+        points, run, size = self.anchors.points, in_order, self._product_rows
+        if is_tensor(queries):  # PyTorch has threads of its own, and the anchors go to its device once
+            points, run = like(points, queries), map  # type: ignore[assignment]
+        else:
+            size = self._ready()
+
+        def work(span: slice) -> tuple[Any, Neighborhoods]:
+            rows = span if order is None else order[span]
+            found = self._block(queries[rows], points, count)
+            if others:
+                found = _without(found, np.arange(span.start, span.stop) if order is None else order[span])
+            return rows, found
+
+        parts = spans(queries.shape[0], size)
+        return progress(run(work, parts), "Neighbours", len(parts))
+
+    @property
+    def _product_rows(self) -> int:
+        """How many queries may have their distances to all the anchors held at once."""
+        return max(LEAST_QUERIES, 8 * BLOCK_CELLS // len(self.anchors))
+
+    def _ready(self) -> int:
+        """Build what the threads will share, and say how many queries make a task."""
+        if self.index is not None:
+            work = self._filled.fine.panels.size * self.index.cells // len(self.index.centroids)
+        elif self.uses_tree:
+            work = self._tree.m
+        elif self._uses_scan:
+            work = self._cells.panels.size
+        else:
+            return self._product_rows
+        return min(QUERY_ROWS, max(LEAST_QUERIES, TASK_WORK // work))
 
     def _block(self, Q: Array, points: Array, count: int) -> Neighborhoods:
         anchors, on_host = self.anchors, not is_tensor(Q)
@@ -127,24 +219,78 @@ class NeighborSearch:
             distances = replace(anchors, points=points).distances(cast(Q, float) if anchors.euclidean else Q)
             candidates = smallest(distances, count)
             return _nearest_first(candidates, np.take_along_axis(to_host(distances), candidates, 1), count)
-        found = self._by_products(Q, points, count, self.index if on_host else None)
-        return replace(found, distances=self.anchors.from_squares(found.distances))
-
-    def _by_products(self, Q: Array, points: Array, count: int, index: InvertedFile | None) -> Neighborhoods:
-        """Squared distances. Rows that the index or float32 leaves in doubt are searched again in float64."""
-        host = np.ascontiguousarray(to_host(Q), self.anchors.points.dtype)
-        if index is None:
-            candidates = smallest(squared_distances(Q, points), min(count + SPARE, len(self.anchors)))
+        host = np.ascontiguousarray(to_host(Q), anchors.points.dtype)
+        if on_host and self.index is not None:
+            found = self._by_index(host, count, self.index)
+        elif on_host and self._uses_scan:
+            found = self._by_scan(host, count)
         else:
-            candidates = index.candidates(self._faiss, host, count)
-        found = _nearest_first(candidates, _squares_to(host, self.anchors.points, candidates), count)
-        if index is None and dtype_of(host, Q) == DOUBLE:
+            found = self._by_products(Q, points, count)
+        return replace(found, distances=anchors.from_squares(found.distances))
+
+    # Each of the next three gives squared distances, and hands the rows it leaves in doubt to a surer search.
+
+    def _by_index(self, Q: np.ndarray, count: int, index: InvertedFile) -> Neighborhoods:
+        points = self.anchors.points
+        found = _by_squares(Q, points, self._filled.candidates(Q, count, index.cells, index.surplus), count)
+        farthest = found.distances[:, -1]
+        unresolved = (farthest < index.finest * squared_lengths(Q)) & (count > 1)
+        return self._mended(found, np.isinf(farthest) | unresolved, Q, points)
+
+    def _by_scan(self, Q: np.ndarray, count: int) -> Neighborhoods:
+        points = self.anchors.points
+        candidates = self._cells.nearest(Q, min(count + SPARE, len(points)))
+        found = _by_squares(Q, points, candidates.positions, count)
+        doubtful = np.isinf(candidates.squares[:, -1])
+        if points.dtype == DOUBLE:  # could rounding to float32 have hidden a nearer anchor?
+            passed_over = np.sqrt(candidates.squares[:, -1])
+            rounding = SCAN_ROUNDINGS * np.finfo(SINGLE).eps * (np.sqrt(squared_lengths(Q)) + passed_over)
+            doubtful |= np.sqrt(found.distances[:, -1]) + rounding > passed_over
+        return self._mended(found, doubtful, Q, points)
+
+    def _by_products(self, Q: Array, points: Array, count: int) -> Neighborhoods:
+        host = np.ascontiguousarray(to_host(Q), self.anchors.points.dtype)
+        candidates = smallest(squared_distances(Q, points), min(count + SPARE, len(self.anchors)))
+        found = _by_squares(host, self.anchors.points, candidates, count)
+        if dtype_of(host, Q) == DOUBLE:
             return found
         farthest = found.distances[:, -1]
         unresolved = (farthest < resolution(SINGLE) * squared_lengths(host)) & (count > 1)
-        doubtful = np.flatnonzero(np.isinf(farthest) | unresolved)
-        for start in range(0, len(doubtful), RETRY_ROWS):
-            rows = doubtful[start : start + RETRY_ROWS]
-            again = self._by_products(like(host[rows], Q, float), points, count, None)
+        return self._mended(found, np.isinf(farthest) | unresolved, Q, points)
+
+    def _mended(self, found: Neighborhoods, doubtful: np.ndarray, Q: Array, points: Array) -> Neighborhoods:
+        """Search the doubtful rows again, by products in float64."""
+        positions = np.flatnonzero(doubtful)
+        for start in range(0, len(positions), self._product_rows):
+            rows = positions[start : start + self._product_rows]
+            again = self._by_products(cast(take_rows(Q, rows), float), points, found.indices.shape[1])
             found.indices[rows], found.distances[rows] = again.indices, again.distances
         return found
+
+
+def _dense_euclidean(anchors: Anchors) -> bool:
+    return anchors.euclidean and not issparse(anchors.points)
+
+
+def _without(found: Neighborhoods, own: np.ndarray) -> Neighborhoods:
+    """Each row less the anchor that is its `own`, or less its farthest if that one is absent."""
+    itself = found.indices == own[:, None]
+    itself[:, -1] |= ~itself.any(axis=1)
+    shape = (len(own), itself.shape[1] - 1)
+    return Neighborhoods(found.indices[~itself].reshape(shape), found.distances[~itself].reshape(shape))
+
+
+def locality_order(source: Anchors | NeighborSearch) -> np.ndarray | None:
+    """Positions of the anchors in an order that puts neighbours close together, or None if none is cheap.
+
+    It is the order of the k-d tree's leaves, or of k-means cells numbered so that near cells follow each
+    other. A search that has an index gives it for nothing; for bare anchors the cells are made here.
+    """
+    search = source if isinstance(source, NeighborSearch) else NeighborSearch(source)
+    if search.index is not None:
+        return search._filled.fine.order
+    if search.uses_tree:
+        return search._tree.indices
+    if not _dense_euclidean(search.anchors):
+        return None
+    return k_means_index(search.anchors.points, np.random.default_rng(0)).fine.order
