@@ -30,6 +30,20 @@ def test_fit_transform_is_fit_then_transform(name):
 
 
 @every()
+@pytest.mark.parametrize("kind", ["smooth", "tied", "nearly repeated"])
+def test_a_nudged_row_lands_beside_itself(name, kind):
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(1, (len(X), 8)).astype(float)
+    data = {"smooth": X, "tied": counts, "nearly repeated": np.r_[X[:-9], X[:9] + 1e-9]}[kind]
+    if kind == "tied" and name == "ksvd":
+        pytest.skip("a greedy choice between tied atoms is a jump")
+    model = make(name)
+    Z = dense(model.fit_transform(data, Y))
+    moved = dense(model.transform(data + 1e-6 * rng.normal(size=data.shape))) - Z
+    assert np.linalg.norm(moved, axis=1).max() < 0.01 * np.sqrt(Z.var(axis=0).sum())
+
+
+@every()
 def test_new_rows_are_placed_independently(name):
     model = make(name).fit(X, Y)
     close(np.vstack([dense(model.transform(row[None])) for row in NEW]), model.transform(NEW), 1e-7)

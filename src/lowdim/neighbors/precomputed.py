@@ -17,7 +17,7 @@ def refuse_absent(distances: Array) -> None:
     if sparse.issparse(distances) and distances.nnz < distances.shape[0] * (distances.shape[1] - 1):
         raise ValueError(
             "The precomputed distances are sparse, and those left out could be 0 or unknown. Give a dense "
-            "matrix; MDS takes NaN for unknown, and scipy.sparse.csgraph.shortest_path completes a graph."
+            "matrix; MDS takes NaN for unknown, and Isomap takes a sparse neighbour graph."
         )
 
 

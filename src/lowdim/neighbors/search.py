@@ -57,6 +57,9 @@ class Neighborhoods:
     indices: np.ndarray
     distances: np.ndarray
 
+    def first(self, count: int) -> "Neighborhoods":
+        return Neighborhoods(self.indices[:, :count], self.distances[:, :count])
+
     def at(self, slots: np.ndarray) -> "Neighborhoods":
         """The neighbours at these places in each row."""
         return Neighborhoods(*(np.take_along_axis(part, slots, 1) for part in (self.indices, self.distances)))

@@ -8,6 +8,7 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import procrustes
 from scipy.spatial.distance import cdist
 from sklearn import manifold
+from sklearn.neighbors import NearestNeighbors, kneighbors_graph
 
 from lowdim import LLE, Isomap
 from lowdim.neighbors.geodesics import geodesics
@@ -110,13 +111,40 @@ def test_auto_avoids_short_circuits(model):
 
 
 @pytest.mark.parametrize("kind", [Isomap, LLE])
-def test_distances_left_out_of_a_sparse_matrix_are_not_taken_for_zero(kind):
-    D = cdist(X, X)
-    near = sparse.csr_array(D * (D < 1))
-    with pytest.raises(ValueError, match="could be 0 or unknown"):
-        kind(metric="precomputed").fit(near)
-    with pytest.raises(ValueError, match="could be 0 or unknown"):
-        kind(metric="precomputed").fit(D).transform(near[:5] * 1.01)
+@pytest.mark.parametrize("with_self", [False, True])
+def test_a_sparse_graph_gives_the_map_of_its_rows(kind, with_self):
+    search = NearestNeighbors(n_neighbors=60).fit(X)
+    graph = search.kneighbors_graph(X if with_self else None, mode="distance")
+    model, want = kind(metric="precomputed").fit(graph), kind().fit(X)
+    flips = np.sign((model.embedding_ * want.embedding_).sum(axis=0))
+    close(model.transform(graph) * flips, want.embedding_, 1e-3)
+    for new in (search.kneighbors_graph(NEW, mode="distance"), cdist(NEW, X)):
+        close(model.transform(new) * flips, want.transform(NEW), 1e-3)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (
+            lambda G: G.multiply(np.arange(len(X))[:, None] != 7).tocsr() @ sparse.eye(len(X)),
+            "Row 7 .* no neighbour",
+        ),
+        (lambda G: -G, "Negative"),
+        (lambda G: G.sign(), "not connections"),
+        (lambda G: G[:-1], "square"),
+    ],
+)
+def test_a_graph_that_cannot_be_used_is_refused(change, cause):
+    with pytest.raises(ValueError, match=cause):
+        Isomap(metric="precomputed").fit(change(kneighbors_graph(X, 12, mode="distance")))
+
+
+def test_a_given_graph_in_pieces_is_joined_with_a_warning():
+    with pytest.warns(UserWarning, match="2 pieces"):
+        Z = Isomap(metric="precomputed").fit_transform(
+            kneighbors_graph(np.r_[X, X + 99], 12, mode="distance")
+        )
+    assert np.isfinite(Z).all()
 
 
 @pytest.mark.parametrize("kind", [Isomap, LLE])

@@ -1,110 +1,133 @@
-"""What Isomap and LLE share: distinct rows as anchors, their neighbour graph, and choosing its size."""
+"""What the methods on a neighbour graph share: building it, choosing its size, and placing new rows."""
 
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 from scipy.spatial import cKDTree
 from sklearn.base import clone
 
-from lowdim.core.arrays import Array, like, take_rows, to_host
+from lowdim.core.arrays import Array, like, nonzero_or_one, take_rows, to_host
 from lowdim.core.caveats import warn
-from lowdim.core.checks import generator, whole_number
+from lowdim.core.checks import enough_rows, generator, whole_number
 from lowdim.core.precision import dtype_of
-from lowdim.data.fingerprints import KnownRows, fingerprints
+from lowdim.data.fingerprints import KnownRows
 from lowdim.data.rows import Rows, sample_positions
 from lowdim.methods.base import saved
 from lowdim.methods.manifold.base import ManifoldMethod
+from lowdim.methods.manifold.preimage import KEPT_ROWS
 from lowdim.methods.traits import DataShape, Traits
-from lowdim.neighbors.distances import Anchors
-from lowdim.neighbors.search import NeighborSearch
+from lowdim.neighbors.given_graph import holds_graph, is_graph, stored_neighbors
+from lowdim.neighbors.neighbor_graph import NeighborGraph, neighbor_graph
+from lowdim.neighbors.search import Neighborhoods
+from lowdim.neighbors.tether import tethered
 
-CANDIDATES = (5, 7, 10, 14, 20, 30)
+STREAMED_ROWS = 50_000  # of data that is not in memory, the sample that makes the graph
+CANDIDATES = (5, 7, 10, 14, 20, 30)  # for n_neighbors="auto"
 TRIAL_ROWS = 1500
 THIN_ROWS = 3000  # with no more rows, the usual number of neighbours can reach across a fold
 JUDGED_NEIGHBORS = 10
-SORTED_ROWS = 20_000  # from this many, putting neighbours together in memory pays for itself
+TETHER_NEIGHBORS = 10  # the distance to the last of these is the measure of "near"
 
 
 class GraphMethod(ManifoldMethod):
+    """A method supplies `_embed` and `_place_new`."""
+
     _traits = Traits(distances=True, compared=True)
     _saved = ManifoldMethod._saved | saved(
-        "n_neighbors_", "n_pieces_", "neighbor_recall_", search="_search", known="_known"
+        "n_neighbors_",
+        "n_pieces_",
+        "neighbor_recall_",
+        search="_search",
+        known="_known",
+        coordinates="_coordinates",
+        tethered="_tethered",
     )
 
-    n_neighbors: int | str
+    n_neighbors: Any
     random_state: Any
     n_pieces_: int
+    _tethered = False  # as in models of format 1
 
     @classmethod
     def _settings_to_compare(cls, shape: DataShape, n_components: int) -> dict[str, Any]:
         return {"n_neighbors": "auto"} if shape.n_rows <= THIN_ROWS else {}
 
+    def _embed(self, graph: NeighborGraph, rng: np.random.Generator) -> np.ndarray:
+        """The coordinates of the distinct rows. A method that joins the graph sets `n_pieces_`."""
+        raise NotImplementedError
+
+    def _place_new(self, prepared: Array, near: Neighborhoods) -> np.ndarray:
+        """The coordinates of new rows, from their `_placing_neighbors` nearest anchors."""
+        raise NotImplementedError
+
+    @property
+    def _placing_neighbors(self) -> int:
+        return self.n_neighbors_
+
     def _graph_rows(self, rows: Rows, rng: np.random.Generator) -> np.ndarray:
         """The positions of the rows that go into the graph."""
-        raise NotImplementedError
+        enough_rows(rows.n_rows)
+        return sample_positions(rows.n_rows, rows.n_rows if rows.resident else STREAMED_ROWS, rng)
 
-    def _embed(
-        self, search: NeighborSearch, first: np.ndarray, device: Any, rng: np.random.Generator
-    ) -> np.ndarray:
-        """The anchors' coordinates. `first` is where each stood in the data. Sets `n_pieces_`."""
-        raise NotImplementedError
+    def _wanted_neighbors(self, n_rows: int) -> int:
+        if self.n_neighbors == "auto":
+            return max(CANDIDATES)
+        return whole_number('n_neighbors, unless "auto",', self.n_neighbors)
 
-    def _place_new(self, prepared: Array) -> np.ndarray:
-        raise NotImplementedError
+    def _square(self, rows: Rows, *, distances: bool) -> Rows:
+        return rows if self._is_given_graph(rows) else super()._square(rows, distances=distances)
+
+    def _is_given_graph(self, rows: Rows) -> bool:
+        return self._precomputed and rows.sparse and is_graph(rows.whole())
 
     def _learn(self, rows: Rows) -> None:
         rng = generator(self.random_state)
         positions = self._graph_rows(rows, rng)
+        if self._is_given_graph(rows):  # a sample of its rows would lose their neighbours
+            positions = np.arange(rows.n_rows)
         given = rows.whole() if len(positions) == rows.n_rows else rows.take(positions)
-        # Distinct rows in the order of their fingerprints, so that ties do not depend on the order given.
-        prints, first = np.unique(fingerprints(given), return_index=True)
-        if len(first) < 2:
-            raise ValueError("All the rows are the same, and a neighbour graph needs distinct rows.")
-        X = to_host(given)
-        anchors = Anchors.of(X[first], self.metric, positions[first])
-        if (order := _better_order(anchors)) is not None:
-            anchors, prints, first = anchors.subset(order), prints[order], first[order]
-        self.n_neighbors_ = self._neighbor_count(anchors, first, rng)
-        on_host = rows.device is None
-        self._search = (
-            NeighborSearch.of(anchors, self.n_neighbors_, rng) if on_host else NeighborSearch(anchors)
-        )
+        graph = neighbor_graph(given, self.metric, positions, self._wanted_neighbors(len(positions)))
+        self.n_neighbors_ = self._neighbor_count(graph, rng)
         self.n_landmarks_ = None if len(positions) == rows.n_rows else len(positions)
-        coordinates = self._embed(self._search, first, rows.device, rng)
-        if self.n_pieces_ > 1:
+        self._search, self._tethered = graph.search, True
+        self._coordinates = self._embed(graph, rng)
+        if getattr(self, "n_pieces_", 1) > 1:
             warn(
-                f"The neighbour graph is in {self.n_pieces_} pieces, "
-                "which were joined by their shortest links. "
-                "Distances between pieces mean little; a larger n_neighbors may join them."
+                f"The neighbour graph is in {self.n_pieces_} pieces, which were joined by their shortest "
+                "links. Distances between pieces mean little; a larger n_neighbors may join them."
             )
-        self._known = KnownRows.of(prints, coordinates)
-        self.neighbor_recall_ = 1.0 if self._search.index is None else self._search.index.recall
-        kept = np.argsort(first)[:: max(1, len(first) // 3000)]
-        self._remember(X[first[kept]], coordinates[kept], self.n_landmarks_)
+        self._known = KnownRows.of(graph.prints, self._coordinates)
+        self.neighbor_recall_ = 1.0 if graph.search.index is None else graph.search.index.recall
+        kept = np.argsort(graph.first)[:: max(1, len(graph) // KEPT_ROWS)]
+        self._remember(
+            to_host(take_rows(given, graph.first[kept])), self._coordinates[kept], self.n_landmarks_
+        )
 
-    def _neighbor_count(self, anchors: Anchors, first: np.ndarray, rng: np.random.Generator) -> int:
+    def _neighbor_count(self, graph: NeighborGraph, rng: np.random.Generator) -> int:
         if self.n_neighbors == "auto":
-            chosen = np.argsort(first)[sample_positions(len(anchors), TRIAL_ROWS, rng)]
-            return self._best_count(anchors.subset(np.sort(chosen)), rng)
-        count = whole_number('n_neighbors, unless "auto",', self.n_neighbors)
-        if count >= len(anchors):
-            warn(
-                f"There are only {len(anchors)} distinct rows, so each has {len(anchors) - 1} neighbours, "
-                f"not {count}."
-            )
-        return min(count, len(anchors) - 1)
+            if len(graph) > TRIAL_ROWS and not holds_graph(graph.anchors):
+                chosen = np.argsort(graph.first)[sample_positions(len(graph), TRIAL_ROWS, rng)]
+                graph = graph.subset(np.sort(chosen))
+            return self._best_count(graph, rng)
+        if (most := graph.most_neighbors) < self.n_neighbors:
+            why = f"There are only {len(graph)} distinct rows"
+            if holds_graph(graph.anchors):
+                why = "A row of the precomputed graph has too few links"
+            warn(f"{why}, so each has {most} neighbours, not {self.n_neighbors}.")
+        return int(min(self.n_neighbors, most))
 
-    def _best_count(self, sample: Anchors, rng: np.random.Generator) -> int:
+    def _best_count(self, sample: NeighborGraph, rng: np.random.Generator) -> int:
         """The size whose embedding of a sample keeps most of each row's nearest neighbours."""
-        search, judged = NeighborSearch(sample), min(JUDGED_NEIGHBORS, max(1, len(sample) // 3))
-        truth, trial = search.among(judged).indices, clone(self).set_params(n_landmarks=None)
+        sample.keep(max(CANDIDATES))
+        judged = min(JUDGED_NEIGHBORS, max(1, len(sample) // 3), sample.most_neighbors)
+        truth, trial = sample.nearest(judged).indices, clone(self)
+        if "n_landmarks" in trial.get_params() and len(sample) <= TRIAL_ROWS:
+            trial.set_params(n_landmarks=None)
         scores = {}
-        for count in sorted(
-            {min(max(count, self.n_components_ + 1), len(sample) - 1) for count in CANDIDATES}
-        ):
+        for count in np.unique(np.clip(CANDIDATES, self.n_components_ + 1, sample.most_neighbors)).tolist():
             trial.n_components_, trial.n_neighbors_ = self.n_components_, count
-            Y = trial._embed(search, np.arange(len(sample)), None, rng)
+            Y = trial._embed(sample, rng)
             found = cKDTree(Y).query(Y, judged + 1)[1][:, 1:]
             scores[count] = (found[:, None] == truth[:, :, None]).any(axis=2).mean()
         return max(scores, key=scores.__getitem__)
@@ -112,20 +135,38 @@ class GraphMethod(ManifoldMethod):
     def _place(self, X: Array) -> Array:
         results, new = self._known.recall(X)
         if len(new):
-            self._check_new(X)
-            anchors, fresh = self._search.anchors, take_rows(X, new)
-            results[new] = self._place_new(
-                anchors.prepare(to_host(fresh) if issparse(anchors.points) else fresh)
-            )
+            results[new] = self._placed(take_rows(X, new))
         return like(results, X, dtype_of(X))
 
+    def _placed(self, X: Array) -> np.ndarray:
+        prepared, near = self._neighbors_of(X)
+        placed = self._place_new(prepared, near.first(self._placing_neighbors))
+        if not self._tethered:
+            return placed
+        around = self._coordinates[near.indices[:, :TETHER_NEIGHBORS]]
+        reaches = np.linalg.norm(around - around[:, :1], axis=2).max(axis=1)
+        ratios = near.distances[:, 0] / nonzero_or_one(near.distances[:, around.shape[1] - 1])
+        if self._search.anchors.euclidean and self.metric != "euclidean":  # such as 1 − cos, a square
+            ratios = np.sqrt(ratios)
+        return tethered(placed, around[:, 0], ratios, reaches)
 
-def _better_order(anchors: Anchors) -> np.ndarray | None:
-    """For many rows, neighbours together. For few, an order that settles ties alike in any units."""
-    if len(anchors) > SORTED_ROWS:
-        uses_tree = NeighborSearch(anchors).uses_tree
-        return cKDTree(anchors.points, balanced_tree=False).indices if uses_tree else None
-    if anchors.columns is not None:
-        return None
-    direction = np.random.default_rng(0).random(anchors.points.shape[1])
-    return np.argsort(anchors.points @ direction, kind="stable")
+    def _neighbors_of(self, X: Array) -> tuple[Array, Neighborhoods]:
+        """New rows as the anchors measure them, and their nearest anchors."""
+        anchors, count = self._search.anchors, self._placing_neighbors
+        if self._precomputed and (holds_graph(anchors) or is_graph(X)):
+            graph = _as_graph(to_host(X))[:, anchors.columns] / anchors.unit
+            self._check_new(graph.data)
+            return graph, stored_neighbors(graph, count)
+        self._check_new(X)
+        prepared = anchors.prepare(to_host(X) if issparse(anchors.points) else X)
+        if self._tethered:
+            count = max(count, min(TETHER_NEIGHBORS, len(anchors)))
+        return prepared, self._search.query(prepared, count)
+
+
+def _as_graph(distances: Array) -> csr_array:
+    """Every cell of a dense matrix is a link, its zeros too."""
+    if issparse(distances):
+        return distances
+    rows, columns = np.indices(distances.shape).reshape(2, -1)
+    return csr_array((distances.ravel(), (rows, columns)), distances.shape)

@@ -9,22 +9,20 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from lowdim.core.arrays import Array
-from lowdim.core.checks import enough_rows, require_memory
+from lowdim.core.checks import require_memory
 from lowdim.core.precision import DOUBLE, approximate_type
-from lowdim.data.rows import ArrayRows, Rows, sample_positions
+from lowdim.data.rows import ArrayRows, Rows
 from lowdim.linalg.eigen import signs
 from lowdim.linalg.projection import Projection
 from lowdim.methods.base import saved
 from lowdim.methods.manifold.graph_method import GraphMethod
-from lowdim.neighbors.bridges import bridges
 from lowdim.neighbors.geodesics import geodesics
-from lowdim.neighbors.graph import edges
 from lowdim.neighbors.landmarks import choose_landmarks, landmark_map
-from lowdim.neighbors.search import NeighborSearch
+from lowdim.neighbors.neighbor_graph import NeighborGraph
+from lowdim.neighbors.search import Neighborhoods
 
 EXACT_ROWS = 2500
 LANDMARKS = 200
-STREAMED_ROWS = 50_000  # of data that is not in memory, the sample that makes the graph
 RESIDUAL_PAIRS = 1_000_000
 
 
@@ -99,30 +97,21 @@ class Isomap(GraphMethod):
         return int(self._geodesics.shape[1])
 
     def _graph_rows(self, rows: Rows, rng: np.random.Generator) -> np.ndarray:
-        enough_rows(rows.n_rows)
-        whole = rows.resident or self.n_landmarks is None
-        return sample_positions(rows.n_rows, rows.n_rows if whole else STREAMED_ROWS, rng)
+        return np.arange(rows.n_rows) if self.n_landmarks is None else super()._graph_rows(rows, rng)
 
-    def _embed(
-        self, search: NeighborSearch, first: np.ndarray, device: Any, rng: np.random.Generator
-    ) -> np.ndarray:
-        anchors, size, count = search.anchors, len(first), self.n_components_
-        landmarks = np.sort(
-            np.argsort(first)[choose_landmarks(self.n_landmarks, size, count, EXACT_ROWS, LANDMARKS, rng)]
-        )
+    def _embed(self, graph: NeighborGraph, rng: np.random.Generator) -> np.ndarray:
+        size, count, first = len(graph), self.n_components_, graph.first
+        chosen = choose_landmarks(self.n_landmarks, size, count, EXACT_ROWS, LANDMARKS, rng)
+        landmarks = np.sort(np.argsort(first)[chosen])
         exact = len(landmarks) == size
         dtype = DOUBLE if exact else approximate_type(size * len(landmarks))
         needed = (
             24.0 * size**2 if exact else size * (dtype.itemsize * len(landmarks) + 48 * self.n_neighbors_)
         )
         require_memory(needed, f"Isomap of {size:,} rows", "Set n_landmarks lower.")
-        near = search.among(self.n_neighbors_, device)
-        links = bridges(anchors, near)
-        graph = edges(near) + links.matrix(size) if len(links) else edges(near)
-        del near
-        graph = graph.maximum(graph.T)
-        self._geodesics = geodesics(graph, landmarks, dtype)
-        del graph
+        links, self.n_pieces_ = graph.connected(self.n_neighbors_)
+        self._geodesics = geodesics(links, landmarks, dtype)
+        del links
         between = self._geodesics[landmarks].astype(float)
         self._map = landmark_map((between + between.T) ** 2 / -8, count).projection
         Y = ArrayRows(self._geodesics).map(self._triangulated, count)
@@ -130,8 +119,7 @@ class Isomap(GraphMethod):
             self._turn_to_principal_axes(Y)
             self.n_landmarks_ = len(landmarks)
         self.residual_variance_ = self._residual_variances(Y, landmarks, first)
-        self.n_pieces_ = len(links) + 1
-        return Y * anchors.length
+        return Y * graph.anchors.length
 
     def _triangulated(self, distances: np.ndarray) -> np.ndarray:
         return self._map.scores(np.square(distances, dtype=float) / -2)
@@ -158,8 +146,7 @@ class Isomap(GraphMethod):
             residuals[axis] = max(0, 1 - (truth @ found) ** 2 / spread) if spread else 0
         return residuals
 
-    def _place_new(self, prepared: Array) -> np.ndarray:
-        near = self._search.query(prepared, self.n_neighbors_)
+    def _place_new(self, prepared: Array, near: Neighborhoods) -> np.ndarray:
         distances = np.full((len(near.indices), self._geodesics.shape[1]), np.inf)
         for indices, steps in zip(near.indices.T, near.distances.T, strict=True):
             np.minimum(distances, self._geodesics[indices] + steps[:, None], out=distances)

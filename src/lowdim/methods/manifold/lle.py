@@ -5,9 +5,10 @@ row is rebuilt from its neighbours. A new row, or one that is not a landmark, is
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from scipy.sparse.csgraph import connected_components
 
-from lowdim.core.arrays import Array, stored_values, to_host
+from lowdim.core.arrays import Array, nonzero_or_one, stored_values, to_host
 from lowdim.core.blocks import BLOCK_CELLS, spans
 from lowdim.core.checks import component_count, one_of, positive
 from lowdim.core.threads import in_order
@@ -17,19 +18,24 @@ from lowdim.methods.base import saved
 from lowdim.methods.manifold.graph_method import GraphMethod
 from lowdim.methods.manifold.local_weights import (
     barycentric,
+    grams_of_distances,
     local_grams,
     modified_cost,
     spread_choice,
     standard_cost,
 )
 from lowdim.methods.traits import DataShape
-from lowdim.neighbors.bridges import bridges
+from lowdim.neighbors.bridges import Links
+from lowdim.neighbors.distances import Anchors
+from lowdim.neighbors.given_graph import fewest_neighbors, holds_graph, local_distances
 from lowdim.neighbors.graph import edges
 from lowdim.neighbors.landmarks import choose_landmarks
-from lowdim.neighbors.search import Neighborhoods, NeighborSearch
+from lowdim.neighbors.neighbor_graph import NeighborGraph
+from lowdim.neighbors.search import Neighborhoods
 
 EXACT_ROWS = LANDMARKS = 10_000
 SPREAD_CANDIDATES = 2  # for each neighbour; more would reach across folds
+TIE, TIE_CANDIDATES = 1e-3, 5  # distances this close are tied, among this many times the neighbours
 OPENING_ROUNDS = 10
 
 
@@ -88,7 +94,7 @@ class LLE(GraphMethod):
     True
     """
 
-    _saved = GraphMethod._saved | saved("reconstruction_error_", coordinates="_coordinates")
+    _saved = GraphMethod._saved | saved("reconstruction_error_")
 
     def __init__(
         self,
@@ -128,59 +134,81 @@ class LLE(GraphMethod):
         positive("reg", self.reg)
         return choose_landmarks(self.n_landmarks, rows.n_rows, self.n_components_, EXACT_ROWS, LANDMARKS, rng)
 
-    def _candidates(self, search: NeighborSearch) -> int:
-        wanted = self.n_neighbors_ * (SPREAD_CANDIDATES if self.neighbors == "spread" else 1)
-        return min(wanted, len(search.anchors) - 1)
+    @property
+    def _placing_neighbors(self) -> int:
+        """With landmarks, one more, to see ties: most training rows are then placed as new rows are."""
+        fading = self._tethered and self.n_landmarks_ is not None and self.neighbors == "nearest"
+        return self._candidates(self._search.anchors) + fading
 
-    def _chosen(self, search: NeighborSearch, prepared: Array, near: Neighborhoods) -> Neighborhoods:
+    def _candidates(self, anchors: Anchors) -> int:
+        wanted = self.n_neighbors_ * (SPREAD_CANDIDATES if self.neighbors == "spread" else 1)
+        return min(wanted, fewest_neighbors(anchors.points) if holds_graph(anchors) else len(anchors) - 1)
+
+    def _chosen(self, anchors: Anchors, prepared: Array, near: Neighborhoods) -> Neighborhoods:
         if near.indices.shape[1] == self.n_neighbors_:
             return near
-        return near.at(spread_choice(_grams(search, prepared, near.indices), self.n_neighbors_))
+        return near.at(spread_choice(_grams(anchors, prepared, near), self.n_neighbors_))
 
-    def _embed(
-        self, search: NeighborSearch, first: np.ndarray, device: Any, rng: np.random.Generator
-    ) -> np.ndarray:
-        points = search.anchors.points
-        count = component_count(self.n_components_, len(first) - 1, f"{len(first)} distinct rows")
+    def _embed(self, graph: NeighborGraph, rng: np.random.Generator) -> np.ndarray:
+        anchors, points = graph.anchors, graph.anchors.points
+        count = component_count(self.n_components_, len(graph) - 1, f"{len(graph)} distinct rows")
         if self.method == "modified" and self.n_neighbors_ <= count:
             raise ValueError(
                 f"Modified LLE needs n_neighbors above n_components={count}, and has {self.n_neighbors_}."
             )
-        near = self._chosen(search, points, search.among(self._candidates(search), device))
-        links = bridges(search.anchors, near)
-        _insert(near, np.r_[links.starts, links.ends], np.r_[links.ends, links.starts])
+        near = self._chosen(anchors, points, graph.nearest(self._candidates(anchors)))
+        links = graph.bridges(near)
+        _insert(near, links)
+        _insert(near, Links(links.ends, links.starts, links.lengths))
         _open_closed_groups(near)
-        grams = _grams(search, points, near.indices)
+        grams = _grams(anchors, points, near)
         weights = barycentric(grams, self.reg)
         if self.method == "standard":
             cost = standard_cost(near.indices, weights)
         else:
             cost = modified_cost(near.indices, weights, grams, count)
         pairs = bottom_eigenpairs(cost, count)
-        self._coordinates = pairs.vectors * signs(pairs.vectors)
         self.reconstruction_error_, self.n_pieces_ = float(pairs.values.sum()), len(links) + 1
-        return self._coordinates
+        return pairs.vectors * signs(pairs.vectors)
 
-    def _place_new(self, prepared: Array) -> np.ndarray:
-        near = self._search.query(prepared, self._candidates(self._search))
-        indices = self._chosen(self._search, to_host(prepared), near).indices
-        weights = barycentric(_grams(self._search, to_host(prepared), indices), self.reg)
-        return np.einsum("ij,ijk->ik", weights, self._coordinates[indices])
+    def _place_new(self, prepared: Array, near: Neighborhoods) -> np.ndarray:
+        anchors, prepared = self._search.anchors, to_host(prepared)
+        count = self._candidates(anchors)
+        edge = near.distances[:, count - 1 : count] * (1 + TIE)
+        tied = np.flatnonzero((near.distances[:, count:] < edge).any(axis=1))
+        chosen = self._chosen(anchors, prepared, near.first(count))
+        placed = self._mixed(chosen, barycentric(_grams(anchors, prepared, chosen), self.reg))
+        if len(tied) and not (self._precomputed and issparse(prepared)):
+            # a neighbour fades out rather than drops out, so that a nudge makes no jump
+            near = self._search.query(prepared[tied], min(TIE_CANDIDATES * count, len(anchors)))
+            shares = np.clip((1 + TIE) / TIE * (1 - near.distances / nonzero_or_one(edge[tied])), 0, 1)
+            placed[tied] = self._mixed(
+                near, barycentric(_grams(anchors, prepared[tied], near), self.reg, shares)
+            )
+        return placed
+
+    def _mixed(self, near: Neighborhoods, weights: np.ndarray) -> np.ndarray:
+        return np.einsum("ij,ijk->ik", weights, self._coordinates[near.indices])
 
 
-def _grams(search: NeighborSearch, prepared: Array, indices: np.ndarray) -> np.ndarray:
-    width = stored_values(prepared).size // prepared.shape[0]
+def _grams(anchors: Anchors, prepared: Array, near: Neighborhoods) -> np.ndarray:
+    if holds_graph(anchors):
+        return grams_of_distances(near.distances, local_distances(anchors.points, near))
+    if anchors.columns is not None:
+        return grams_of_distances(
+            near.distances, anchors.points[near.indices[:, :, None], near.indices[:, None]]
+        )
+    indices, width = near.indices, stored_values(prepared).size // prepared.shape[0]
     parts = spans(len(indices), BLOCK_CELLS // (indices.shape[1] * max(width, indices.shape[1])))
-    return np.concatenate(
-        list(in_order(lambda s: local_grams(search.anchors, prepared[s], indices[s]), parts))
-    )
+    return np.concatenate(list(in_order(lambda s: local_grams(anchors, prepared[s], indices[s]), parts)))
 
 
-def _insert(near: Neighborhoods, rows: np.ndarray, others: np.ndarray) -> None:
-    """Give each row its new neighbour in place of its farthest."""
-    for row, other in zip(rows, others, strict=True):
+def _insert(near: Neighborhoods, links: Links) -> None:
+    """Give each link's start its end as a neighbour, in place of its farthest."""
+    for row, other, length in zip(links.starts, links.ends, links.lengths, strict=True):
         if other not in near.indices[row]:
             near.indices[row] = np.r_[other, near.indices[row, :-1]]
+            near.distances[row] = np.r_[length, near.distances[row, :-1]]
 
 
 def _open_closed_groups(near: Neighborhoods) -> None:
@@ -195,7 +223,8 @@ def _open_closed_groups(near: Neighborhoods) -> None:
         if len(closed) < 2:
             return
         order = np.argsort(near.distances[users, slots], kind="stable")
-        users, used = users[order], near.indices[users, slots][order]
+        users, slots = users[order], slots[order]
+        used = near.indices[users, slots]
         groups, best = np.unique(group[used], return_index=True)
         best = best[np.isin(groups, closed)]
-        _insert(near, used[best], users[best])
+        _insert(near, Links(used[best], users[best], near.distances[users, slots][best]))

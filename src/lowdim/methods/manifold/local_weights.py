@@ -7,14 +7,18 @@ from lowdim.core.arrays import Array, nonzero_or_one
 from lowdim.neighbors.distances import Anchors
 
 
+def grams_of_distances(to_neighbors: np.ndarray, between: np.ndarray) -> np.ndarray:
+    """From the distances to each row's neighbours and those between them, which need not be Euclidean."""
+    squares = to_neighbors.astype(float) ** 2
+    values, vectors = np.linalg.eigh(
+        (squares[:, :, None] + squares[:, None] - between.astype(float) ** 2) / 2
+    )
+    return vectors * np.maximum(values, 0)[:, None] @ vectors.mT
+
+
 def local_grams(anchors: Anchors, prepared: Array, indices: np.ndarray) -> np.ndarray:
     """(rows, neighbours, neighbours)."""
     rows, count = indices.shape
-    if anchors.columns is not None:
-        squares = np.take_along_axis(prepared, indices, 1).astype(float) ** 2
-        between = anchors.points[indices[:, :, None], indices[:, None]].astype(float) ** 2
-        values, vectors = np.linalg.eigh((squares[:, :, None] + squares[:, None] - between) / 2)
-        return vectors * np.maximum(values, 0)[:, None] @ vectors.mT  # the distances need not be Euclidean
     if issparse(prepared):
         steps = anchors.points[indices.ravel()].astype(float) - prepared[np.repeat(np.arange(rows), count)]
         return np.array(
@@ -24,11 +28,18 @@ def local_grams(anchors: Anchors, prepared: Array, indices: np.ndarray) -> np.nd
     return steps @ steps.mT
 
 
-def barycentric(grams: np.ndarray, reg: float) -> np.ndarray:
-    """The weights, summing to 1, that solve (G + reg·trace(G)·I) w ∝ 1 (Roweis and Saul 2000)."""
+def barycentric(grams: np.ndarray, reg: float, shares: np.ndarray | None = None) -> np.ndarray:
+    """The weights, summing to 1, that solve (G + reg·trace(G)·I) w ∝ 1 (Roweis and Saul 2000).
+
+    A neighbour's weight falls to zero with its share, which is 1 for a full member.
+    """
+    if shares is None:
+        shares = np.ones(grams.shape[:2])
+    else:
+        grams = grams * shares[:, :, None] * shares[:, None]
     traces = nonzero_or_one(np.trace(grams, axis1=1, axis2=2))[:, None, None]
     regularised = grams / traces + reg * np.eye(grams.shape[1])
-    weights = np.linalg.solve(regularised, np.ones(grams.shape[1]))
+    weights = shares * np.linalg.solve(regularised, shares[..., None])[..., 0]
     return weights / weights.sum(axis=1, keepdims=True)
 
 

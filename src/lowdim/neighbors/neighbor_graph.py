@@ -1,0 +1,144 @@
+"""The neighbour graph of the distinct rows, which every graph method starts from.
+
+Rows are put in an order that follows from their values, so that ties, and with them the results, do not
+depend on the order in which they came.
+"""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.spatial import cKDTree
+
+from lowdim.core.arrays import Array, device_of, to_host
+from lowdim.data.fingerprints import fingerprints
+from lowdim.neighbors import given_graph
+from lowdim.neighbors.bridges import Links, bridges
+from lowdim.neighbors.distances import Anchors
+from lowdim.neighbors.graph import edges
+from lowdim.neighbors.search import Neighborhoods, NeighborSearch
+
+SORTED_ROWS = 20_000  # from this many, putting neighbours together in memory pays for itself
+
+
+@dataclass
+class NeighborGraph:
+    search: NeighborSearch
+    first: np.ndarray  # where each distinct row first stood among those given
+    members: np.ndarray  # for each row given, which distinct row it is
+    prints: np.ndarray  # the fingerprint of each distinct row
+    device: Any = None
+    kept: Neighborhoods | None = None  # of a graph that is used more than once
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    @property
+    def anchors(self) -> Anchors:
+        return self.search.anchors
+
+    @property
+    def counts(self) -> np.ndarray:
+        """How many copies each distinct row has."""
+        return np.bincount(self.members)
+
+    @property
+    def most_neighbors(self) -> int:
+        given = given_graph.holds_graph(self.anchors)
+        return given_graph.fewest_neighbors(self.anchors.points) if given else len(self) - 1
+
+    def nearest(self, count: int) -> Neighborhoods:
+        """Each distinct row's nearest others. The caller may change the arrays."""
+        if given_graph.holds_graph(self.anchors):
+            return given_graph.stored_neighbors(self.anchors.points, count)
+        if self.kept is not None and count <= self.kept.indices.shape[1]:
+            return Neighborhoods(self.kept.indices[:, :count].copy(), self.kept.distances[:, :count].copy())
+        return self.search.among(count, self.device)
+
+    def keep(self, count: int) -> None:
+        """Search once, for every later call of `nearest` that asks for no more than `count`."""
+        if self.kept is None or self.kept.indices.shape[1] < min(count, self.most_neighbors):
+            self.kept = self.nearest(min(count, self.most_neighbors))
+
+    def bridges(self, near: Neighborhoods) -> Links:
+        """The shortest links that join the pieces of `near`."""
+        if given_graph.holds_graph(self.anchors):
+            return given_graph.assumed_bridges(near)
+        return bridges(self.anchors, near)
+
+    def connected(self, count: int) -> tuple[csr_array, int]:
+        """The symmetric matrix of the links' lengths, with its pieces joined; and how many there were."""
+        near = self.nearest(count)
+        joins = self.bridges(near)
+        links = edges(near) + joins.matrix(len(self)) if len(joins) else edges(near)
+        del near
+        return links.maximum(links.T), len(joins) + 1
+
+    def subset(self, chosen: np.ndarray) -> "NeighborGraph":
+        """The graph of these distinct rows alone, each counted once."""
+        each = np.arange(len(chosen))
+        return NeighborGraph(NeighborSearch(self.anchors.subset(chosen)), each, each, self.prints[chosen])
+
+
+@dataclass(frozen=True)
+class _Shared:
+    count: int
+    graphs: dict[Any, NeighborGraph]
+
+
+_shared: ContextVar[_Shared | None] = ContextVar("lowdim_graphs", default=None)
+
+
+@contextmanager
+def sharing_graphs(count: int) -> Iterator[None]:
+    """Within this, methods fitted on the same rows share one search for `count` neighbours."""
+    token = _shared.set(_Shared(count, {}))
+    try:
+        yield
+    finally:
+        _shared.reset(token)
+
+
+def neighbor_graph(X: Array, metric: str, positions: np.ndarray, count: int) -> NeighborGraph:
+    """The graph of X, the training rows at `positions`, ready to give about `count` neighbours."""
+    prints, shared = fingerprints(X), _shared.get()
+    if metric == "precomputed" and given_graph.is_graph(X):
+        each = np.arange(len(prints))
+        return NeighborGraph(NeighborSearch(given_graph.graph_anchors(X)), each, each, prints)
+    if shared is None:
+        return _built(X, prints, metric, positions, count)
+    key = (metric, type(X), X.dtype, hashlib.sha256(prints.data).digest())
+    if key not in shared.graphs:
+        shared.graphs[key] = _built(X, prints, metric, positions, max(count, shared.count))
+        shared.graphs[key].keep(max(count, shared.count))
+    return shared.graphs[key]
+
+
+def _built(X: Array, prints: np.ndarray, metric: str, positions: np.ndarray, count: int) -> NeighborGraph:
+    prints, first, members = np.unique(prints, return_index=True, return_inverse=True)
+    if len(first) < 2:
+        raise ValueError("All the rows are the same, and a neighbour graph needs distinct rows.")
+    anchors = Anchors.of(to_host(X)[first], metric, positions[first])
+    if (order := _better_order(anchors)) is not None:
+        anchors, prints, first = anchors.subset(order), prints[order], first[order]
+        members = np.argsort(order)[members]
+    search, device = NeighborSearch(anchors), device_of(X)
+    if device is None:
+        search = NeighborSearch.of(anchors, min(count, len(first) - 1), np.random.default_rng(0))
+    return NeighborGraph(search, first, members, prints, device)
+
+
+def _better_order(anchors: Anchors) -> np.ndarray | None:
+    """For many rows, neighbours together. For few, an order that settles ties alike in any units."""
+    if len(anchors) > SORTED_ROWS:
+        uses_tree = NeighborSearch(anchors).uses_tree
+        return cKDTree(anchors.points, balanced_tree=False).indices if uses_tree else None
+    if anchors.columns is not None:
+        return None
+    direction = np.random.default_rng(0).random(anchors.points.shape[1])
+    return np.argsort(anchors.points @ direction, kind="stable")
