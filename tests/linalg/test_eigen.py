@@ -2,9 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 from samples import close
-from scipy import sparse
 
-from lowdim.linalg.eigen import bottom_eigenpairs, signs, top_eigenpairs
+from lowdim.linalg.eigen import signs, top_eigenpairs
 from lowdim.linalg.lanczos import top_of_operator
 
 
@@ -24,13 +23,6 @@ def test_block_krylov_finds_a_known_spectrum(side, count, power, rank):
 
 def test_tied_eigenvalues_all_come_back():
     close(top_eigenpairs(np.eye(100) - 1 / 100, 3).values, np.ones(3))
-
-
-def test_the_bottom_of_a_path_graph_is_its_cosines():
-    n = 500
-    difference = sparse.diags_array([1.0, -1.0], offsets=[0, 1], shape=(n - 1, n))
-    found = bottom_eigenpairs((difference.T @ difference).tocsr(), 3)
-    close(found.values, 2 - 2 * np.cos(np.pi * np.arange(1, 4) / n), 1e-7)
 
 
 def test_rounding_cannot_flip_a_sign():

@@ -1,25 +1,19 @@
 """Eigenpairs of symmetric matrices, with one rule for rank and one for signs."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import scipy.linalg as sl
-from scipy.sparse.csgraph import reverse_cuthill_mckee
-from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh
+from scipy.sparse.linalg import LinearOperator, eigsh
 
 from lowdim.core.arrays import Array, is_tensor, like, namespace, to_host
-from lowdim.core.checks import require_memory
-from lowdim.core.threads import blas_threads
 
 Operator = Callable[[np.ndarray], np.ndarray]
 
 EPS, TINY = float(np.finfo(float).eps), float(np.finfo(float).tiny)
 SIGN_TIE = 1e-4  # entries this close to the largest count as tied, so rounding cannot flip a sign
-# Looser in turn: a graph in many pieces has a crowd of eigenvalues at rounding level, in no true order.
-BOTTOM_TOLERANCES, BOTTOM_RESTARTS = (1e-10, 1e-4, 1e-1), 30
 DENSE_SIDE = 900  # above this, a few eigenpairs come faster from products than from LAPACK
 
 
@@ -86,41 +80,3 @@ def eigenpairs_from_root(root: np.ndarray) -> Eigenpairs:
     basis = orthonormal(root / np.maximum(np.linalg.norm(root, axis=0), TINY))
     turn, lengths, _ = np.linalg.svd(basis.T @ root)
     return Eigenpairs(lengths**2, basis @ turn)
-
-
-def bottom_eigenpairs(matrix: Array, count: int) -> Eigenpairs:
-    """The smallest eigenpairs, past the constant vector, of a sparse semidefinite matrix whose rows sum to 0.
-
-    Reordered into a band, the matrix takes one Cholesky factorisation at the speed of dense BLAS,
-    in memory known beforehand.
-    """
-    side = matrix.shape[0]
-    size = float(abs(matrix).sum(axis=1).max())
-    if side <= max(200, 4 * count):
-        values, vectors = np.linalg.eigh(matrix.toarray() + 2 * size / side)
-        return Eigenpairs(values[:count], vectors[:, :count])
-    place = np.argsort(reverse_cuthill_mckee(matrix, symmetric_mode=True))
-    entries = matrix.tocoo()
-    below, column = place[entries.row] - place[entries.col], place[entries.col]
-    shape = (int(below.max()) + 1, side)
-    require_memory(8.0 * shape[0] * side, f"The exact solution for {side:,} rows", "Set n_landmarks lower.")
-    band = np.zeros(shape, order="F")
-    band[below[below >= 0], column[below >= 0]] = entries.data[below >= 0]
-    shift = 64 * EPS * size  # just enough to keep the singular matrix positive
-    band[0] += shift
-    with blas_threads(1):  # its products are too small to share, and threads that wait for a busy core crawl
-        factor = sl.cholesky_banded(band, lower=True, overwrite_ab=True, check_finite=False)
-
-    def solve(v: np.ndarray) -> np.ndarray:
-        v = sl.cho_solve_banded((factor, True), v - v.mean(), check_finite=False)
-        return v - v.mean()
-
-    start = np.random.default_rng(0).normal(size=side)
-    inverse = LinearOperator((side, side), solve, dtype=float)
-    for tol in BOTTOM_TOLERANCES:
-        with suppress(ArpackNoConvergence):
-            restarts = None if tol == BOTTOM_TOLERANCES[-1] else BOTTOM_RESTARTS
-            vectors = eigsh(inverse, count, v0=start, ncv=2 * count + 6, tol=tol, maxiter=restarts)[1]
-            break
-    vectors = vectors[place, ::-1]
-    return Eigenpairs(np.maximum(np.einsum("ij,ij->j", vectors, matrix @ vectors), 0), vectors)

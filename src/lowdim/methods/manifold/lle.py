@@ -13,7 +13,8 @@ from lowdim.core.blocks import BLOCK_CELLS, spans
 from lowdim.core.checks import component_count, one_of, positive
 from lowdim.core.threads import in_order
 from lowdim.data.rows import Rows
-from lowdim.linalg.eigen import bottom_eigenpairs, signs
+from lowdim.linalg.bottom import bottom_eigenpairs
+from lowdim.linalg.eigen import signs
 from lowdim.methods.base import saved
 from lowdim.methods.manifold.graph_method import GraphMethod
 from lowdim.methods.manifold.local_weights import (
