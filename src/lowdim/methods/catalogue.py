@@ -19,6 +19,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot follow the list
     from lowdim.methods.manifold.kernel_pca import KernelPCA as KernelPCA
     from lowdim.methods.manifold.lle import LLE as LLE
     from lowdim.methods.manifold.mds import MDS as MDS
+    from lowdim.methods.manifold.spectral import SpectralEmbedding as SpectralEmbedding
     from lowdim.methods.neural.autoencoder import Autoencoder as Autoencoder
     from lowdim.methods.sparse.dictionary_learning import DictionaryLearning as DictionaryLearning
     from lowdim.methods.sparse.ksvd import KSVD as KSVD
@@ -50,6 +51,7 @@ METHODS = {
     "mds": Method("MDS", "manifold.mds"),
     "isomap": Method("Isomap", "manifold.isomap"),
     "lle": Method("LLE", "manifold.lle"),
+    "spectral": Method("SpectralEmbedding", "manifold.spectral"),
     "autoencoder": Method("Autoencoder", "neural.autoencoder"),
     "ksvd": Method("KSVD", "sparse.ksvd"),
     "dictionary-learning": Method("DictionaryLearning", "sparse.dictionary_learning"),
