@@ -32,7 +32,7 @@ AWKWARD = {
 }
 
 
-GRAPHS = ("isomap", "lle")
+GRAPHS = ("isomap", "lle", "spectral")
 WARNINGS = {
     ("wide", "lda"): "shrinkage",
     **{("in pieces", key): "in 2 pieces" for key in GRAPHS},

@@ -31,7 +31,7 @@ FEWEST_STEPS = 200  # without multigrid, hardly any matrix takes fewer
 
 
 def laplacian_eigenpairs(matrix: csr_array, count: int, null: np.ndarray) -> Eigenpairs:
-    """For a graph's Laplacian, plain or normalised, whose positive null vector is `null`. Memory is linear."""
+    """For a plain or normalised Laplacian, whose positive null vector is `null`. Memory is linear."""
     from lowdim.linalg.multigrid import Multigrid  # loads Numba, which LLE can do without
 
     null, norm = null / np.linalg.norm(null), _norm(matrix)

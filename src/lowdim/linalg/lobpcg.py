@@ -54,7 +54,7 @@ def _best_and_last_step(ritz: np.ndarray, width: int) -> np.ndarray:
 
 
 def _new_directions(block: np.ndarray, basis: np.ndarray, null: np.ndarray) -> np.ndarray:
-    """Orthonormal columns for what `block` adds to the basis. The second pass removes the first's rounding."""
+    """Orthonormal columns for what `block` adds to the basis. A second pass removes the rounding."""
     for _ in range(2):
         block -= basis @ (basis.T @ block)
         block -= null[:, None] * (null @ block)

@@ -75,10 +75,18 @@ def test_it_solves_the_generalised_eigenproblem_with_copies_as_masses(n, k, time
     close(aligned(model.transform(X), want), want, 1e-3)
 
 
-def test_new_rows_of_a_circle_land_on_it_and_not_inside():
+def test_new_rows_of_a_circle_are_averages_of_their_neighbours_over_one_less_the_eigenvalue():
     model = SpectralEmbedding(n_neighbors=10).fit(ring(turn(40)))
     placed = model.transform(ring(turn(40) + np.pi / 40))
-    close(np.linalg.norm(placed, axis=1), np.full(40, np.sqrt(2)), 0.03)
+    steps = turn(40)[:5] + np.pi / 40
+    weights = np.exp(-((np.sin(steps / 2) / np.sin(steps[-1] / 2)) ** 2))
+    radius = np.sqrt(2) * np.average(np.cos(steps), weights=weights) / (1 - model.eigenvalues_[0])
+    close(np.linalg.norm(placed, axis=1), np.full(40, radius))
+
+
+def test_ties_do_not_break_the_symmetry_of_a_square_grid():
+    values = SpectralEmbedding().fit(np.indices((20, 20)).reshape(2, -1).T).eigenvalues_
+    close(values[0], values[1])
 
 
 def test_the_first_axis_runs_along_a_swiss_roll_for_new_rows_too():

@@ -12,21 +12,24 @@ nothing. The density is read from σ instead (Berry and Harlim 2016): in d dimen
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import csr_array, diags_array, get_index_dtype
 
 from lowdim.core.arrays import nonzero_or_one
 from lowdim.core.stored import stored
 from lowdim.linalg.bottom import laplacian_eigenpairs
 from lowdim.linalg.eigen import EPS, Eigenpairs, signs
-from lowdim.neighbors.graph import edges
 from lowdim.neighbors.search import Neighborhoods
 
+TIE = 1e-5  # distances that differ by less than this share are equal but for rounding
 VOLUME_LIMIT = 10.0  # times the median, either way; with no limit one far row would outweigh all the rest
 
 
-def affinities(near: Neighborhoods) -> np.ndarray:
-    distances = near.distances.astype(float)
-    return np.exp(-((distances / nonzero_or_one(distances[:, -1:])) ** 2))
+def first_of(near: Neighborhoods, count: int) -> Neighborhoods:
+    return Neighborhoods(near.indices[:, :count], near.distances[:, :count])
+
+
+def affinities(distances: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    return np.exp(-(np.divide(distances, nonzero_or_one(scales), dtype=float) ** 2))
 
 
 @stored
@@ -56,12 +59,20 @@ class Density:
 
 
 def weights_and_masses(
-    near: Neighborhoods, counts: np.ndarray, density: Density
+    candidates: Neighborhoods, n_neighbors: int, counts: np.ndarray, density: Density
 ) -> tuple[csr_array, np.ndarray]:
-    """W and the diagonal of M. Each copy of a repeated row casts its own links, and adds to the density."""
+    """W and the diagonal of M. Each copy of a repeated row casts its own links, and adds to the density.
+
+    Candidates as near as the last neighbour are linked too, so that no choice is made between equals.
+    """
+    near = first_of(candidates, n_neighbors)
     times = density.step_times(near)
     shares = counts ** (1 - density.alpha) * density.volumes(near) / times
-    links = edges(Neighborhoods(near.indices, shares[:, None] * affinities(near)))
+    scales = near.distances[:, -1:]
+    linked = candidates.distances <= (1 + TIE) * scales
+    entries = (shares[:, None] * affinities(candidates.distances, scales))[linked]
+    starts = np.r_[0, np.cumsum(linked.sum(axis=1))].astype(get_index_dtype(maxval=2 * len(entries)))
+    links = csr_array((entries, candidates.indices[linked], starts), (len(counts), len(counts)))
     weights = links + links.T
     return weights, weights.sum(axis=1) * times
 

@@ -47,6 +47,7 @@ class GraphMethod(ManifoldMethod):
     n_neighbors: Any
     random_state: Any
     n_pieces_: int
+    _done_with_pieces = "joined by their shortest links"
     _tethered = False  # as in models of format 1
 
     @classmethod
@@ -94,8 +95,8 @@ class GraphMethod(ManifoldMethod):
         self._coordinates = self._embed(graph, rng)
         if getattr(self, "n_pieces_", 1) > 1:
             warn(
-                f"The neighbour graph is in {self.n_pieces_} pieces, which were joined by their shortest "
-                "links. Distances between pieces mean little; a larger n_neighbors may join them."
+                f"The neighbour graph is in {self.n_pieces_} pieces, which were {self._done_with_pieces}. "
+                "Distances between pieces mean little; a larger n_neighbors may join them."
             )
         self._known = KnownRows.of(graph.prints, self._coordinates)
         self.neighbor_recall_ = 1.0 if graph.search.index is None else graph.search.index.recall

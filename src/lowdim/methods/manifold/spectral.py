@@ -17,12 +17,13 @@ from lowdim.core.checks import component_count, number
 from lowdim.data.rows import Rows
 from lowdim.linalg.eigen import Eigenpairs
 from lowdim.methods.base import saved
-from lowdim.methods.manifold.diffusion import Density, affinities, slowest_modes, weights_and_masses
+from lowdim.methods.manifold.diffusion import Density, affinities, first_of, slowest_modes, weights_and_masses
 from lowdim.methods.manifold.graph_method import GraphMethod
 from lowdim.methods.traits import Traits
 from lowdim.neighbors.neighbor_graph import NeighborGraph
 from lowdim.neighbors.search import Neighborhoods
 
+TIE_CANDIDATES = 2  # for each neighbour: enough to hold a whole shell of equals on a grid
 LEAST_RETAINED = 0.25  # Nyström's extension divides by 1 − λ, which is 0 for a mode that one step forgets
 MARGIN = 1.5  # a piece's room on the map, over its width
 FEW_ROWS, MOST_VARIANCE = 0.02, 0.9  # an axis with this much of its variance in so few rows shows only them
@@ -36,8 +37,9 @@ class SpectralEmbedding(GraphMethod):
     n_components : int, default=2
         The number of coordinates for each row.
     n_neighbors : int or "auto", default=10
-        The neighbours that each row is linked to. "auto" tries 5 to 30 on up to 1,500 rows, and takes the
-        number that keeps most of each row's ten nearest.
+        The neighbours that each row is linked to, besides those tied with the last.
+        "auto" tries 5 to 30 on up to 1,500 rows, and takes the number that keeps most of each row's ten
+        nearest.
     metric : str, default="euclidean"
         The distance between rows, as for `Isomap`. With "precomputed", `fit` takes a square matrix of
         distances or a sparse graph of them, and `transform` the distances from new rows to the training rows.
@@ -111,9 +113,10 @@ class SpectralEmbedding(GraphMethod):
     def _embed(self, graph: NeighborGraph, rng: np.random.Generator) -> np.ndarray:
         alpha, time = number("alpha", self.alpha, 0, 1), number("diffusion_time", self.diffusion_time)
         count = component_count(self.n_components_, len(graph) - 1, f"{len(graph)} distinct rows")
-        near = graph.nearest(self.n_neighbors_)
-        self._density = Density.of(near, alpha)
-        weights, masses = weights_and_masses(near, graph.counts, self._density)
+        candidates = graph.nearest(min(TIE_CANDIDATES * self.n_neighbors_, graph.most_neighbors))
+        self._density = Density.of(first_of(candidates, self.n_neighbors_), alpha)
+        weights, masses = weights_and_masses(candidates, self.n_neighbors_, graph.counts, self._density)
+        del candidates
         self.n_pieces_, self._piece = connected_components(weights, directed=False)
         members = np.split(np.argsort(self._piece, kind="stable"), np.cumsum(np.bincount(self._piece))[:-1])
         largest = int(np.argmax(np.bincount(self._piece)))
@@ -135,7 +138,7 @@ class SpectralEmbedding(GraphMethod):
 
     def _place_new(self, prepared: Array, near: Neighborhoods) -> np.ndarray:
         """One step of the walk averages a mode over the neighbours, and retains 1 − λ·time of it."""
-        chances = affinities(near)
+        chances = affinities(near.distances, near.distances[:, -1:])
         chances /= chances.sum(axis=1, keepdims=True)
         pieces, times = self._piece[near.indices], self._density.step_times(near)
         retained = np.maximum(1 - times[:, None, None] * self._rates[pieces], LEAST_RETAINED)
