@@ -1,11 +1,11 @@
-"""Kernel PCA, MDS, Isomap, LLE and the neighbour search."""
+"""Kernel PCA, MDS, Isomap and LLE."""
 
 import numpy as np
 from scipy.spatial import procrustes
 from scipy.spatial.distance import pdist
 from sklearn import decomposition, manifold
 from sklearn.kernel_approximation import Nystroem
-from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
+from sklearn.neighbors import KNeighborsClassifier
 
 import lowdim
 from benchmarks import data
@@ -97,32 +97,6 @@ def faithful(d, Z):
 
 def labelled(count):
     return lambda: (data.fashion(count), data.fashion_labels(count))
-
-
-def our_neighbors(X):
-    from lowdim.neighbors.distances import Anchors
-    from lowdim.neighbors.search import NeighborSearch
-
-    return (
-        NeighborSearch.of(Anchors.of(X, "euclidean", np.arange(len(X))), 10, np.random.default_rng(0))
-        .among(10)
-        .indices
-    )
-
-
-def faiss_graph(X):
-    import faiss
-
-    index = faiss.IndexHNSWFlat(X.shape[1], 16)
-    index.add(X)
-    index.hnsw.efSearch = 20
-    return index.search(X, 11)[1][:, 1:]
-
-
-def recall(X, found):
-    rows = np.arange(0, len(X), 35)
-    truth = NearestNeighbors(n_neighbors=11).fit(X).kneighbors(X[rows])[1][:, 1:]
-    return {"recall": (found[rows, None] == truth[:, :, None]).any(axis=2).mean()}
 
 
 def uneven_sheets():
@@ -218,7 +192,6 @@ CASES = [
         for name in FIVE
         if name != "ClassicalMDS"
     ),
-    Case("neighbors", data.fashion, {"lowdim": our_neighbors, "faiss HNSW": faiss_graph}, recall),
     Case(
         "spread",
         uneven_sheets,

@@ -20,7 +20,7 @@ from lowdim.neighbors.scan import Cells
 
 PROMISED_RECALL = 0.95
 RECALL = 0.975  # on the sample, which leaves a margin over the promise
-CELL_RECALL = 0.985  # asked of the cells where the axes will lose some more
+CELL_RECALL = 0.99  # asked of the cells where the axes will lose some more
 RECALL_QUERIES = 400
 AXES = 128  # rows with up to twice as many columns are compared whole
 AXES_ROWS = 2000

@@ -1,14 +1,20 @@
-"""Joining a neighbour graph that is in pieces by its shortest links (Borůvka's method)."""
+"""Joining a neighbour graph that is in pieces by its shortest links.
 
-from dataclasses import dataclass, replace
+Very many pieces are first merged by Borůvka's method, until a table of the links between them is small.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from lowdim.neighbors.distances import Anchors
+from lowdim.neighbors.gaps import link_table, nearest_of
 from lowdim.neighbors.graph import LEAST_LENGTH, edges
-from lowdim.neighbors.search import Neighborhoods, NeighborSearch
+from lowdim.neighbors.search import Neighborhoods
+
+TABLE_PIECES = 2000  # the table grows with the square of this
 
 
 @dataclass(frozen=True)
@@ -29,7 +35,7 @@ def bridges(anchors: Anchors, near: Neighborhoods) -> Links:
     """The shortest links that make the graph whole: one fewer than its pieces."""
     count, piece = connected_components(edges(near), directed=False)
     found = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0))]
-    while count > 1:
+    while count > TABLE_PIECES:
         links = _shortest_way_out(anchors, piece, count)
         between = Links(piece[links.starts], piece[links.ends], links.lengths).matrix(count)
         # Two pieces may choose each other, so only a spanning forest of the choices is kept.
@@ -37,7 +43,22 @@ def bridges(anchors: Anchors, near: Neighborhoods) -> Links:
         found.append((links.starts[kept], links.ends[kept], links.lengths[kept]))
         count, merged = connected_components(between, directed=False)
         piece = merged[piece]
+    if count > 1:
+        links = _spanning_links(anchors, piece, near.approximate)
+        found.append((links.starts, links.ends, links.lengths))
     return Links(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _spanning_links(anchors: Anchors, piece: np.ndarray, approximate: bool) -> Links:
+    """A minimum spanning tree of the pieces."""
+    table = link_table(anchors, piece, approximate=approximate)
+    these, those = np.nonzero(np.triu(table.lengths <= table.ceilings(), 1))
+    tree = minimum_spanning_tree(
+        Links(these, those, table.lengths[these, those]).matrix(len(table.ends))
+    ).tocoo()
+    return Links(
+        table.ends[tree.row, tree.col], table.ends[tree.col, tree.row], table.lengths[tree.row, tree.col]
+    )
 
 
 def _tails(between: csr_array, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
@@ -61,15 +82,10 @@ def _shortest_way_out(anchors: Anchors, piece: np.ndarray, count: int) -> Links:
             rows, others = np.flatnonzero(on_side & askers), np.flatnonzero(~on_side)
             if not len(rows):
                 continue
-            if anchors.columns is None:
-                queries, targets = anchors.points[rows], anchors.subset(others)
-            else:
-                queries = anchors.points[np.ix_(rows, others)]
-                targets = replace(anchors, points=anchors.points[others, :0])
-            near = NeighborSearch(targets).query(queries, 1)
+            near = nearest_of(anchors, others, rows)
             better = near.distances[:, 0] < lengths[rows]
             lengths[rows[better]] = near.distances[better, 0]
-            ends[rows[better]] = others[near.indices[better, 0]]
+            ends[rows[better]] = near.indices[better, 0]
     by_length = np.argsort(lengths, kind="stable")[: askers.sum()]
     starts = by_length[np.unique(piece[by_length], return_index=True)[1]]
     return Links(starts, ends[starts], lengths[starts])

@@ -56,13 +56,15 @@ class Neighborhoods:
 
     indices: np.ndarray
     distances: np.ndarray
+    approximate: bool = False  # whether some true neighbours may have been missed
 
     def first(self, count: int) -> "Neighborhoods":
         return Neighborhoods(self.indices[:, :count], self.distances[:, :count])
 
     def at(self, slots: np.ndarray) -> "Neighborhoods":
         """The neighbours at these places in each row."""
-        return Neighborhoods(*(np.take_along_axis(part, slots, 1) for part in (self.indices, self.distances)))
+        indices, distances = (np.take_along_axis(part, slots, 1) for part in (self.indices, self.distances))
+        return Neighborhoods(indices, distances, self.approximate)
 
 
 @kernel
@@ -171,7 +173,9 @@ class NeighborSearch:
 
     def _collected(self, blocks: Iterator[tuple[Any, Neighborhoods]], size: int, count: int) -> Neighborhoods:
         dtype = dtype_of(self.anchors.points) if size * count > NARROW_RESULTS else DOUBLE
-        found = Neighborhoods(np.empty((size, count), np.int32), np.empty((size, count), dtype))
+        found = Neighborhoods(
+            np.empty((size, count), np.int32), np.empty((size, count), dtype), self.index is not None
+        )
         for rows, part in blocks:
             found.indices[rows], found.distances[rows] = part.indices, part.distances
         return found
