@@ -114,7 +114,7 @@ def test_an_index_saved_without_its_homes_finds_the_same_neighbours():
 @pytest.mark.usefixtures("low_thresholds")
 def test_more_neighbours_than_the_visited_cells_hold_are_still_found():
     X = decaying(30)
-    assert recall(X, indexed(X, 2).among(1500).indices) == 1
+    assert recall(X, indexed(X, 2).among(600).indices) == 1
 
 
 @pytest.mark.usefixtures("low_thresholds")

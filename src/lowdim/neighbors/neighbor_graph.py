@@ -57,7 +57,7 @@ class NeighborGraph:
         if given_graph.holds_graph(self.anchors):
             return given_graph.stored_neighbors(self.anchors.points, count)
         if self.kept is not None and count <= self.kept.indices.shape[1]:
-            return Neighborhoods(self.kept.indices[:, :count].copy(), self.kept.distances[:, :count].copy())
+            return self.kept.at(np.arange(count)[None])
         return self.search.among(count, self.device)
 
     def keep(self, count: int) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 from scipy.spatial import cKDTree
+from scipy.spatial.distance import cdist
 
 from lowdim.core.arrays import (
     Array,
@@ -27,7 +28,7 @@ from lowdim.core.compiled import kernel
 from lowdim.core.precision import DOUBLE, SINGLE, dtype_of, resolution
 from lowdim.core.progress import progress
 from lowdim.core.stored import stored
-from lowdim.core.threads import in_order
+from lowdim.core.threads import blas_threads, in_order
 from lowdim.data.rows import sample_positions
 from lowdim.neighbors.approximate import RECALL_QUERIES, FilledIndex, InvertedFile, calibrated, k_means_index
 from lowdim.neighbors.distances import Anchors, squared_distances
@@ -98,6 +99,14 @@ def _by_squares(queries: np.ndarray, points: np.ndarray, candidates: np.ndarray,
     found = Neighborhoods(np.full(shape, -1, np.int32), np.full(shape, np.inf))
     _keep_nearest(queries, points, candidates.astype(np.int32, copy=False), found.indices, found.distances)
     return found
+
+
+def _least_first(squares: Array, count: int) -> np.ndarray:
+    """The positions of up to `count` of the smallest in each row, in order."""
+    candidates = smallest(squares, min(count, squares.shape[1]))
+    if is_tensor(squares):  # PyTorch has sorted them
+        return candidates
+    return np.take_along_axis(candidates, np.argsort(np.take_along_axis(squares, candidates, 1), axis=1), 1)
 
 
 def _nearest_first(candidates: np.ndarray, distances: np.ndarray, count: int) -> Neighborhoods:
@@ -192,7 +201,8 @@ class NeighborSearch:
 
         def work(span: slice) -> tuple[Any, Neighborhoods]:
             rows = span if order is None else order[span]
-            found = self._block(queries[rows], points, count)
+            with blas_threads(1):  # even for a lone block, so that rounding does not depend on the threads
+                found = self._block(queries[rows], points, count)
             if others:
                 found = _without(found, np.arange(span.start, span.stop) if order is None else order[span])
             return rows, found
@@ -241,7 +251,8 @@ class NeighborSearch:
         points = self.anchors.points
         found = _by_squares(Q, points, self._filled.candidates(Q, count, index.cells, index.surplus), count)
         farthest = found.distances[:, -1]
-        unresolved = (farthest < index.finest * squared_lengths(Q)) & (count > 1)
+        rounded = points.dtype == DOUBLE or index.axes.size > 0  # else the index holds the very points
+        unresolved = (farthest < index.finest * squared_lengths(Q)) & (count > 1 and rounded)
         return self._mended(found, np.isinf(farthest) | unresolved, Q, points)
 
     def _by_scan(self, Q: np.ndarray, count: int) -> Neighborhoods:
@@ -257,13 +268,17 @@ class NeighborSearch:
 
     def _by_products(self, Q: Array, points: Array, count: int) -> Neighborhoods:
         host = np.ascontiguousarray(to_host(Q), self.anchors.points.dtype)
-        candidates = smallest(squared_distances(Q, points), min(count + SPARE, len(self.anchors)))
+        candidates = _least_first(squared_distances(Q, points), count + SPARE)
         found = _by_squares(host, self.anchors.points, candidates, count)
-        if dtype_of(host, Q) == DOUBLE:
-            return found
-        farthest = found.distances[:, -1]
-        unresolved = (farthest < resolution(SINGLE) * squared_lengths(host)) & (count > 1)
-        return self._mended(found, np.isinf(farthest) | unresolved, Q, points)
+        farthest, dtype = found.distances[:, -1], dtype_of(host, Q)
+        unresolved = (farthest < resolution(dtype) * squared_lengths(host)) & (count > 1)
+        if dtype == SINGLE:
+            return self._mended(found, np.isinf(farthest) | unresolved, Q, points)
+        if len(rows := np.flatnonzero(unresolved & (farthest > 0))):  # even float64 products cancel
+            candidates = _least_first(cdist(host[rows], self.anchors.points, "sqeuclidean"), count)
+            again = _by_squares(host[rows], self.anchors.points, candidates, count)
+            found.indices[rows], found.distances[rows] = again.indices, again.distances
+        return found
 
     def _mended(self, found: Neighborhoods, doubtful: np.ndarray, Q: Array, points: Array) -> Neighborhoods:
         """Search the doubtful rows again, by products in float64."""
