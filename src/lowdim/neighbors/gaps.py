@@ -141,7 +141,7 @@ class _Stage:
         partners = np.flatnonzero(self.open[piece])
         if not len(partners):
             return
-        groups = [self._askers(piece, partner) for partner in partners]
+        groups = [self._askers(piece, partner) for partner in partners.tolist()]
         rows = np.concatenate(groups)
         near = nearest_of(self.anchors, self.members[piece], rows)
         best = _least_of_each(near.distances[:, 0], np.array([len(group) for group in groups]))
