@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy.sparse import issparse, vstack
 
+from lowdim.core.blocks import BLOCK_CELLS
 from lowdim.core.precision import dtype_of
 
 Array: TypeAlias = Any  # a NumPy array, a SciPy CSR array or a tensor
@@ -107,6 +108,14 @@ def squared_lengths(X: Array) -> Array:
     if issparse(X):
         return X.multiply(X).sum(axis=1)
     return (X * X).sum(axis=1) if is_tensor(X) else np.einsum("ij,ij->i", X, X)
+
+
+def sparse_products(A: Array, B: Array) -> np.ndarray:
+    """A Bᵀ. A few well-filled columns do most of the work, and go through BLAS if there is room."""
+    full = np.bincount(B.indices, minlength=B.shape[1]) > DENSE_SHARE * B.shape[0]
+    if not 0 < full.sum() * max(A.shape[0], B.shape[0]) <= 16 * BLOCK_CELLS:
+        return dense(A @ B.T)
+    return dense(A[:, full]) @ dense(B[:, full]).T + A[:, ~full] @ B[:, ~full].T
 
 
 def smallest(values: Array, count: int) -> np.ndarray:

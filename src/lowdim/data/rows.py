@@ -74,6 +74,7 @@ class Requirements:
     sparse: bool = True
     device: Any = None
     target: Target = None
+    non_negative: str = ""  # what takes no negative value, in the caller's terms
 
 
 class BadCell(ValueError):
@@ -193,7 +194,18 @@ class Rows(ABC):
             X = dense(X)
         if not self._checked:
             self._refuse_bad_cells(X, block.start)
+            self._refuse_negative_cells(X, block.start)
         return replace(block, X=X)
+
+    def _refuse_negative_cells(self, X: Array, start: int) -> None:
+        if not self.requirements.non_negative or (bad := first_true(stored_values(X) < 0)) is None:
+            return
+        row, column = map(int, bad if len(bad) == 2 else (axis[bad] for axis in X.tocoo().coords))
+        raise ValueError(
+            f"Negative values in data: column {column_name(self.names, column)} is {float(X[row, column]):g} "
+            f"in row {start + row} (counting from 0). {self.requirements.non_negative} needs amounts of "
+            "0 or more, such as counts that have not been centred."
+        )
 
     def _refuse_bad_cells(self, X: Array, start: int) -> None:
         values = stored_values(X)

@@ -36,8 +36,10 @@ def stress(
         An embedding of the rows, from any method.
     rescale : bool, default=True
         Whether Y is first given the one scale that fits best, since many methods set none.
-    metric : {"euclidean", "cosine", "manhattan", "precomputed"}, default="euclidean"
+    metric : str, default="euclidean"
         The distance in X; with "precomputed", X is the square matrix of distances. That in Y is Euclidean.
+        One of "euclidean", "cosine", "manhattan", "correlation", "braycurtis" (no negative values),
+        "jaccard" (on presence and absence), "hamming" and "precomputed".
     n_samples : "auto", int, array of int or None, default="auto"
         How many rows to score, each against all the rows, or their positions. None scores all. "auto"
         scores all of up to 20,000 rows, and otherwise 2,000.
@@ -100,8 +102,10 @@ def rank_correlation(
         The data.
     Y : array-like of shape (n_rows, n_components)
         An embedding of the rows, from any method.
-    metric : {"euclidean", "cosine", "manhattan", "precomputed"}, default="euclidean"
+    metric : str, default="euclidean"
         The distance in X; with "precomputed", X is the square matrix of distances. That in Y is Euclidean.
+        One of "euclidean", "cosine", "manhattan", "correlation", "braycurtis" (no negative values),
+        "jaccard" (on presence and absence), "hamming" and "precomputed".
     n_samples : "auto", int, array of int or None, default="auto"
         How many rows to score, or their positions. Only pairs of those rows count, and all their distances
         are held at once. None scores all, and "auto" at most 1,500.

@@ -100,8 +100,10 @@ def trustworthiness(
         An embedding of the rows, from any method.
     n_neighbors : int, default=5
         The size of a neighbourhood, which must be under half of the rows.
-    metric : {"euclidean", "cosine", "manhattan", "precomputed"}, default="euclidean"
+    metric : str, default="euclidean"
         The distance in X; with "precomputed", X is the square matrix of distances. That in Y is Euclidean.
+        One of "euclidean", "cosine", "manhattan", "correlation", "braycurtis" (no negative values),
+        "jaccard" (on presence and absence), "hamming" and "precomputed".
     n_samples : "auto", int, array of int or None, default="auto"
         How many rows to score, each against all the rows, or their positions. None scores all. "auto"
         scores all of up to 20,000 rows, and otherwise 2,000.
@@ -148,8 +150,10 @@ def continuity(
         An embedding of the rows, from any method.
     n_neighbors : int, default=5
         The size of a neighbourhood, which must be under half of the rows.
-    metric : {"euclidean", "cosine", "manhattan", "precomputed"}, default="euclidean"
+    metric : str, default="euclidean"
         The distance in X; with "precomputed", X is the square matrix of distances. That in Y is Euclidean.
+        One of "euclidean", "cosine", "manhattan", "correlation", "braycurtis" (no negative values),
+        "jaccard" (on presence and absence), "hamming" and "precomputed".
     n_samples : "auto", int, array of int or None, default="auto"
         How many rows to score, each against all the rows, or their positions. None scores all. "auto"
         scores all of up to 20,000 rows, and otherwise 2,000.
@@ -197,8 +201,10 @@ def neighbors_kept(
         An embedding of the rows, from any method.
     n_neighbors : int, default=10
         The size of a neighbourhood, which must be under half of the rows.
-    metric : {"euclidean", "cosine", "manhattan", "precomputed"}, default="euclidean"
+    metric : str, default="euclidean"
         The distance in X; with "precomputed", X is the square matrix of distances. That in Y is Euclidean.
+        One of "euclidean", "cosine", "manhattan", "correlation", "braycurtis" (no negative values),
+        "jaccard" (on presence and absence), "hamming" and "precomputed".
     n_samples : "auto", int, array of int or None, default="auto"
         How many rows to score, each against all the rows, or their positions. None scores all. "auto"
         scores all of up to 20,000 rows, and otherwise 2,000.
@@ -270,8 +276,10 @@ def rnx_curve(
         The data.
     Y : array-like of shape (n_rows, n_components)
         An embedding of the rows, from any method.
-    metric : {"euclidean", "cosine", "manhattan", "precomputed"}, default="euclidean"
+    metric : str, default="euclidean"
         The distance in X; with "precomputed", X is the square matrix of distances. That in Y is Euclidean.
+        One of "euclidean", "cosine", "manhattan", "correlation", "braycurtis" (no negative values),
+        "jaccard" (on presence and absence), "hamming" and "precomputed".
     n_samples : "auto", int, array of int or None, default="auto"
         How many rows to score, each against all the rows, or their positions. None scores all. "auto"
         scores all of up to 5,000 rows, and otherwise 2,000.

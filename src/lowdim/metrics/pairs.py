@@ -14,7 +14,7 @@ from lowdim.core.progress import progress
 from lowdim.core.threads import in_order, using_threads
 from lowdim.data.rows import Requirements, sample_positions
 from lowdim.data.sources import as_rows
-from lowdim.neighbors.distances import METRICS, Anchors
+from lowdim.neighbors.distances import METRICS, Anchors, for_metric
 from lowdim.neighbors.precomputed import checked_square
 
 T = TypeVar("T")
@@ -39,12 +39,12 @@ class Space:
 
     @classmethod
     def of(cls, X: Any, metric: str = "euclidean") -> "Space":
-        X = matrix_of(X)
+        X = matrix_of(X, metric=metric)
         if one_of("metric", metric, METRICS) == "precomputed":
             X = checked_square(X, None, distances=True)
         dtype = dtype_of(X) if X.shape[1] > NARROW_COLUMNS else DOUBLE
         anchors = Anchors.of(cast(X, dtype), metric, np.arange(X.shape[0]))
-        return cls(anchors, squared_lengths(anchors.points) if metric in ("euclidean", "cosine") else None)
+        return cls(anchors, squared_lengths(anchors.points) if anchors.euclidean else None)
 
     def __len__(self) -> int:
         return len(self.anchors)
@@ -83,8 +83,8 @@ class Space:
         return self.anchors.from_squares(np.maximum(values, 0, out=values))
 
 
-def matrix_of(X: Any, *, gaps: bool = False) -> Array:
-    return to_host(as_rows(X, Requirements("This measure", gaps)).whole())
+def matrix_of(X: Any, *, gaps: bool = False, metric: str = "euclidean") -> Array:
+    return to_host(as_rows(X, for_metric(Requirements("This measure", gaps), metric)).whole())
 
 
 def spaces(X: Any, Y: Any, metric: str) -> tuple[Space, Space]:

@@ -1,7 +1,8 @@
 """Distances from any rows to a fixed set of them, the anchors.
 
 Rows are first moved near the origin and brought to about unit size, so that neither an offset nor
-odd units can cost digits or overflow.
+odd units can cost digits or overflow. The metrics that are shares have no units, and depend on
+which values are zero or equal, so their rows stay where they are.
 """
 
 from dataclasses import dataclass, replace
@@ -12,7 +13,6 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from lowdim.core.arrays import (
-    DENSE_SHARE,
     Array,
     cast,
     dense,
@@ -21,16 +21,28 @@ from lowdim.core.arrays import (
     namespace,
     nonzero_or_one,
     scale_rows,
+    sparse_products,
     squared_lengths,
     to_device,
 )
-from lowdim.core.blocks import BLOCK_CELLS
 from lowdim.core.precision import dtype_of
 from lowdim.core.stored import stored
+from lowdim.data.rows import Requirements
+from lowdim.neighbors.dissimilarities import bray_curtis, hamming, jaccard
 
-METRICS = ("euclidean", "cosine", "manhattan", "precomputed")
+SHARES = {"braycurtis": bray_curtis, "jaccard": jaccard, "hamming": hamming}
+METRICS = ("euclidean", "cosine", "manhattan", "correlation", *SHARES, "precomputed")
 ALWAYS_DENSE = 64  # sparse rows with no more columns are simply made dense
 FRAME_ROWS = 1001  # rows whose median sets the origin
+
+
+def for_metric(requirements: Requirements, metric: Any) -> Requirements:
+    """With what the metric asks of the rows."""
+    return (
+        replace(requirements, non_negative='The metric "braycurtis"')
+        if metric == "braycurtis"
+        else requirements
+    )
 
 
 @stored
@@ -43,13 +55,15 @@ class Anchors:
     unit: float
     points: Array
     columns: np.ndarray | None
+    uncentred: bool = False  # for "correlation": the rows keep their means, so that they stay sparse
 
     @classmethod
     def of(cls, X: Array, metric: str, positions: np.ndarray, *, raw: bool = False) -> "Anchors":
         """X, on the host, is the training rows at `positions`. `raw` leaves their values alone."""
         X = dense(X) if X.shape[1] <= ALWAYS_DENSE or metric == "precomputed" else X
         anchors = cls(metric, np.zeros(()), 1.0, X[:0], positions if metric == "precomputed" else None)
-        if not raw:
+        anchors = replace(anchors, uncentred=metric == "correlation" and sparse.issparse(X))
+        if not (raw or metric in SHARES or anchors.uncentred):
             sample = anchors.prepare(cast(X[:: max(1, X.shape[0] // FRAME_ROWS)], float))
             if sparse.issparse(X):
                 origin, size = anchors.origin, abs(sample).sum() / sample.shape[0]
@@ -66,12 +80,17 @@ class Anchors:
     @property
     def length(self) -> float:
         """What a distance of 1 between prepared rows is in the data's own units."""
-        return self.unit**2 if self.metric == "cosine" else self.unit
+        return self.unit**2 if self.angular else self.unit
+
+    @property
+    def angular(self) -> bool:
+        """Whether a distance is 1 − cos, which grows as the square of a short step."""
+        return self.metric in ("cosine", "correlation")
 
     @property
     def euclidean(self) -> bool:
         """Whether a distance is `from_squares` of the squared Euclidean distance between prepared rows."""
-        return self.metric in ("euclidean", "cosine")
+        return self.metric == "euclidean" or (self.angular and not self.uncentred)
 
     @property
     def minkowski(self) -> int | None:
@@ -82,7 +101,7 @@ class Anchors:
 
     def from_norms(self, norms: Array) -> Array:
         """Distances from the `minkowski` norms of the steps between prepared rows."""
-        return norms**2 / 2 if self.metric == "cosine" else norms
+        return norms**2 / 2 if self.angular else norms
 
     def subset(self, chosen: np.ndarray) -> "Anchors":
         if self.columns is None:
@@ -93,8 +112,14 @@ class Anchors:
         X = sparse.csr_array(X) if sparse.issparse(self.points) and not is_tensor(X) else dense(X)
         if self.columns is not None:
             X = X[:, like(self.columns, X, np.int64)]
-        if self.metric == "cosine":
-            X = _directions(X)
+        if self.metric in SHARES:
+            return cast(X != 0, dtype_of(X)) if self.metric == "jaccard" else _without_stored_zeros(X)
+        if self.uncentred:
+            X = cast(X, float)
+            return _directions(X, _centred_lengths(X))
+        if self.angular:
+            wide = _centred(cast(X, float)) if self.metric == "correlation" else cast(X, float)
+            X = cast(_directions(wide, squared_lengths(wide) ** 0.5), dtype_of(X))
         if self.origin.ndim:
             X = X - like(self.origin, X)
             X /= self.unit
@@ -107,11 +132,15 @@ class Anchors:
             return prepared
         if self.metric == "manhattan":
             return manhattan(prepared, self.points)
+        if self.metric in SHARES:
+            return SHARES[self.metric](prepared, self.points)
+        if self.uncentred:
+            return self.from_squares(_squares_once_centred(prepared, self.points))
         return self.from_squares(squared_distances(prepared, self.points))
 
     def from_squares(self, squares: Array) -> Array:
         """1 − cos is half the squared distance between unit vectors."""
-        return squares / 2 if self.metric == "cosine" else namespace(squares).sqrt(squares)
+        return squares / 2 if self.angular else namespace(squares).sqrt(squares)
 
     def among(self, device: Any = None) -> Array:
         """The distances between the anchors, in float64, on `device`."""
@@ -122,27 +151,53 @@ class Anchors:
         return matrix
 
 
-def _directions(X: Array) -> Array:
-    """Rows of unit length. A last column gives rows of zeros a direction at right angles to all others."""
-    lengths = squared_lengths(cast(X, float)) ** 0.5
-    units, blank = scale_rows(cast(X, float), 1 / nonzero_or_one(lengths)), cast(lengths == 0, float)[:, None]
+def _without_stored_zeros(X: Array) -> Array:
+    """A copy, so that a model shares no memory with its input."""
+    if not sparse.issparse(X):
+        return X + 0
+    X = X.copy()
+    X.eliminate_zeros()
+    return X
+
+
+def _directions(X: Array, lengths: Array) -> Array:
+    """Rows over their lengths. A last column puts rows of no length at right angles to all others."""
+    units = scale_rows(X, (lengths > 0) / nonzero_or_one(lengths))
+    blank = cast(lengths == 0, float)[:, None]
     if sparse.issparse(X):
-        return cast(sparse.hstack([units, sparse.csr_array(blank)], "csr"), dtype_of(X))
-    return cast(namespace(X).concat([units, blank], axis=1), dtype_of(X))
+        return sparse.hstack([units, sparse.csr_array(blank)], "csr")
+    return namespace(X).concat([units, blank], axis=1)
 
 
-def _sparse_products(A: Array, B: Array) -> np.ndarray:
-    """A Bᵀ. A few well-filled columns do most of the work, and go through BLAS if there is room."""
-    full = np.bincount(B.indices, minlength=B.shape[1]) > DENSE_SHARE * B.shape[0]
-    if not 0 < full.sum() * max(A.shape[0], B.shape[0]) <= 16 * BLOCK_CELLS:
-        return dense(A @ B.T)
-    return dense(A[:, full]) @ dense(B[:, full]).T + A[:, ~full] @ B[:, ~full].T
+def _centred(X: Array) -> Array:
+    """Each dense row less its mean."""
+    shifted = X - X[:, :1]  # a constant row becomes exactly zero, however its mean is rounded
+    return shifted - shifted.mean(axis=1)[:, None]
+
+
+def _centred_lengths(X: Array) -> Array:
+    """The length that each row would have without its mean."""
+    if not sparse.issparse(X):
+        return squared_lengths(_centred(X)) ** 0.5
+    means, stored_cells = X.mean(axis=1), np.diff(X.indptr)
+    deviations = sparse.csr_array((X.data - np.repeat(means, stored_cells), X.indices, X.indptr), X.shape)
+    squares = squared_lengths(deviations) + (X.shape[1] - stored_cells) * means**2
+    varies = dense(X.max(axis=1)) > dense(X.min(axis=1))
+    return np.sqrt(squares) * varies.ravel()
+
+
+def _squares_once_centred(A: Array, B: Array) -> Array:
+    """Squared distances between rows from `_directions`, less the part due to their means."""
+    B, columns = like(B, A), A.shape[1] - 1
+    summing = like(np.r_[np.ones(columns), 0], A)
+    squares = squared_distances(A, B) - ((A @ summing)[:, None] - B @ summing) ** 2 / columns
+    return namespace(squares).clip(squares, 0, None)
 
 
 def squared_distances(A: Array, B: Array) -> Array:
     B = like(B, A)
     if sparse.issparse(A):
-        squares = -2 * _sparse_products(A, B)
+        squares = -2 * sparse_products(A, B)
     elif A is B:  # BLAS forms a symmetric product in half the time
         squares = A @ A.T
         squares *= -2

@@ -271,8 +271,10 @@ def shepard(X: Any, Y: Any, metric: str = "euclidean") -> go.Figure:
         The data.
     Y : array-like of shape (n_rows, n_components)
         An embedding of the rows, from any method.
-    metric : {"euclidean", "cosine", "manhattan", "precomputed"}, default="euclidean"
+    metric : str, default="euclidean"
         The distance in X; with "precomputed", X is the square matrix of distances. That in Y is Euclidean.
+        One of "euclidean", "cosine", "manhattan", "correlation", "braycurtis" (no negative values),
+        "jaccard" (on presence and absence), "hamming" and "precomputed".
 
     Returns
     -------

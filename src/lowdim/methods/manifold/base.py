@@ -7,11 +7,11 @@ import numpy as np
 from lowdim.core.arrays import Array, device_of, like, to_device, to_host
 from lowdim.core.caveats import warn
 from lowdim.core.checks import one_of, whole_number
-from lowdim.data.rows import ArrayRows, Rows
+from lowdim.data.rows import ArrayRows, Requirements, Rows
 from lowdim.methods.base import Reducer, saved
 from lowdim.methods.manifold.preimage import Preimage
 from lowdim.methods.traits import Traits
-from lowdim.neighbors.distances import METRICS
+from lowdim.neighbors.distances import METRICS, for_metric
 from lowdim.neighbors.precomputed import checked_square, refuse_absent
 
 
@@ -29,6 +29,9 @@ class ManifoldMethod(Reducer):
     @property
     def _precomputed(self) -> bool:
         return self.metric == "precomputed"
+
+    def _requirements(self) -> Requirements:
+        return for_metric(super()._requirements(), getattr(self, "metric", None))
 
     def _learn(self, rows: Rows) -> None:
         raise NotImplementedError

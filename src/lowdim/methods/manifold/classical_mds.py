@@ -29,9 +29,11 @@ class ClassicalMDS(ManifoldMethod):
     ----------
     n_components : int, default=2
         The number of coordinates for each row.
-    metric : {"euclidean", "cosine", "manhattan", "precomputed"}, default="euclidean"
+    metric : str, default="euclidean"
         The distance between rows. With "precomputed", `fit` takes a square matrix of distances, and
         `transform` the distances from new rows to the training rows.
+        One of "euclidean", "cosine", "manhattan", "correlation", "braycurtis" (no negative values),
+        "jaccard" (on presence and absence), "hamming" and "precomputed".
     n_landmarks : "auto", int or None, default="auto"
         The rows to solve on. "auto" is exact up to 3,000 rows and takes 1,000 landmarks beyond; None is
         always exact. Euclidean scaling is PCA, so it is exact at any size unless a number is given.

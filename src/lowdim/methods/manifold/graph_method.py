@@ -147,7 +147,7 @@ class GraphMethod(ManifoldMethod):
         around = self._coordinates[near.indices[:, :TETHER_NEIGHBORS]]
         reaches = np.linalg.norm(around - around[:, :1], axis=2).max(axis=1)
         ratios = near.distances[:, 0] / nonzero_or_one(near.distances[:, around.shape[1] - 1])
-        if self._search.anchors.euclidean and self.metric != "euclidean":  # such as 1 − cos, a square
+        if self._search.anchors.angular:  # such as 1 − cos, a square
             ratios = np.sqrt(ratios)
         return tethered(placed, around[:, 0], ratios, reaches)
 

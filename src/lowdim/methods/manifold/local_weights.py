@@ -1,9 +1,11 @@
 """How each row is rebuilt from its neighbours, from the Gram matrix G of the steps to them."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.sparse import coo_array, csr_array, eye_array, issparse
 
-from lowdim.core.arrays import Array, nonzero_or_one
+from lowdim.core.arrays import Array, nonzero_or_one, stack
 from lowdim.neighbors.distances import Anchors
 
 
@@ -19,6 +21,8 @@ def grams_of_distances(to_neighbors: np.ndarray, between: np.ndarray) -> np.ndar
 def local_grams(anchors: Anchors, prepared: Array, indices: np.ndarray) -> np.ndarray:
     """(rows, neighbours, neighbours)."""
     rows, count = indices.shape
+    if anchors.minkowski is None:  # a step between prepared rows says nothing of their distance
+        return _grams_by_metric(anchors, prepared, indices)
     if issparse(prepared):
         steps = anchors.points[indices.ravel()].astype(float) - prepared[np.repeat(np.arange(rows), count)]
         return np.array(
@@ -26,6 +30,16 @@ def local_grams(anchors: Anchors, prepared: Array, indices: np.ndarray) -> np.nd
         )
     steps = np.subtract(anchors.points[indices], prepared[:, None], dtype=float)
     return steps @ steps.mT
+
+
+def _grams_by_metric(anchors: Anchors, prepared: Array, indices: np.ndarray) -> np.ndarray:
+    points = anchors.points
+    prepared = csr_array(prepared) if issparse(points) else prepared
+    groups = (stack([prepared[i : i + 1], points[near]]) for i, near in enumerate(indices))
+    distances = np.array([replace(anchors, points=group).among() for group in groups])
+    if anchors.angular:
+        distances = np.sqrt(2 * distances)  # the steps between unit vectors
+    return grams_of_distances(distances[:, 0, 1:], distances[:, 1:, 1:])
 
 
 def barycentric(grams: np.ndarray, reg: float, shares: np.ndarray | None = None) -> np.ndarray:
