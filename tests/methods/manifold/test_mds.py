@@ -108,3 +108,51 @@ def test_landmarks_cost_little_stress():
 def test_a_bad_matrix_is_refused_with_its_cell(D, cause):
     with pytest.raises(ValueError, match=cause):
         MDS(1, metric="precomputed").fit(D)
+
+
+def largest_jump(model, X, nudged, **given):
+    """In spreads of the map."""
+    Z = model.fit_transform(X, **given)
+    return np.linalg.norm(model.transform(nudged) - Z, axis=1).max() / np.sqrt(Z.var(axis=0).sum())
+
+
+def tied_counts():
+    """Many equal distances, and some copies and near copies of rows."""
+    X = np.random.default_rng(0).poisson(1, (200, 15)).astype(float)
+    return np.vstack([X, X[:5], X[5:10] + 1e-9])
+
+
+@pytest.mark.parametrize("ordinal", [False, True])
+@pytest.mark.parametrize("n_landmarks", [None, 60])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_nudged_training_row_lands_beside_itself(ordinal, n_landmarks, dtype, monkeypatch):
+    monkeypatch.setattr("lowdim.core.precision.LARGE_WORK", 0 if dtype == np.float32 else np.inf)
+    X = tied_counts()
+    nudged = X + 1e-6 * np.random.default_rng(1).normal(size=X.shape)
+    model = MDS(ordinal=ordinal, n_landmarks=n_landmarks)
+    assert largest_jump(model, X.astype(dtype), nudged.astype(dtype)) < 2e-3
+
+
+@pytest.mark.parametrize("ordinal", [False, True])
+def test_placing_is_continuous_with_weights_and_missing_distances(ordinal):
+    X, rng = tied_counts()[:205], np.random.default_rng(1)
+    nudged, pairs = X + 1e-6 * rng.normal(size=X.shape), rng.random(len(pdist(X)))
+    assert largest_jump(MDS(ordinal=ordinal), X, nudged, weights=squareform(pairs)) < 2e-3
+    gaps = squareform(np.where(pairs < 0.3, np.nan, 0))[:200, :200]
+    D, nudged_D = (cdist(rows[:200], X[:200]) + gaps for rows in (X, nudged))
+    assert largest_jump(MDS(ordinal=ordinal, metric="precomputed"), D, nudged_D) < 2e-3
+
+
+@given(seed=st.integers(0, 99), reach=st.sampled_from([1e-3, 0.1, 10]))
+def test_new_rows_of_planar_data_are_placed_exactly(seed, reach):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(20, 2))
+    new, model = X + reach * rng.normal(size=X.shape), MDS().fit(X)
+    close(cdist(model.transform(new), model.embedding_), cdist(new, X), 1e-6)
+
+
+def test_a_zero_distance_without_weight_does_not_join_two_rows():
+    X = np.random.default_rng(0).random((30, 2))
+    known = squareform(np.arange(435) % 5 > 0)
+    model = MDS(metric="precomputed").fit(cdist(X, X) * known, weights=known)
+    close(pdist(model.embedding_), pdist(X), 1e-4)

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from lowdim.core.arrays import Array, cast, contiguous, like, namespace, nonzero_or_one, take_rows, to_host
+from lowdim.core.arrays import Array, cast, contiguous, like, namespace, take_rows, to_host
 from lowdim.core.checks import generator, number, one_of, require_memory
 from lowdim.core.iterate import iterate
 from lowdim.core.precision import approximate_type, dtype_of
@@ -15,15 +15,19 @@ from lowdim.data.rows import Requirements, Rows
 from lowdim.linalg.eigen import signs
 from lowdim.methods.base import saved
 from lowdim.methods.manifold.base import ManifoldMethod
+from lowdim.methods.manifold.nearest_anchor import NearestAnchor, first_copies, resolved_distances
 from lowdim.methods.manifold.pair_weights import checked_weights, completed, with_weights
-from lowdim.methods.manifold.smacof import Disparities, MonotoneCurve, placed, row_sizes, smacof
+from lowdim.methods.manifold.smacof import Disparities, MonotoneCurve, normalised, placed, smacof
+from lowdim.methods.manifold.stress import pull
 from lowdim.methods.traits import Traits
 from lowdim.neighbors.distances import Anchors
 from lowdim.neighbors.landmarks import choose_landmarks, landmark_map
+from lowdim.neighbors.tether import tethered
 
 EXACT_ROWS, EXACT_ORDINAL_ROWS = 5000, 1000
 LANDMARKS, ORDINAL_LANDMARKS = 1000, 700
 PLACING_TOL = {"float32": 1e-4, "float64": 1e-7}  # of the map's spread
+STEEPEST = 300  # how far the monotone curve may lengthen a tether; near-duplicates make it almost a step
 
 
 class MDS(ManifoldMethod):
@@ -33,9 +37,11 @@ class MDS(ManifoldMethod):
     ----------
     n_components : int, default=2
         The number of coordinates for each row.
-    metric : {"euclidean", "cosine", "manhattan", "precomputed"}, default="euclidean"
+    metric : str, default="euclidean"
         The distance between rows. With "precomputed", `fit` takes a square matrix of distances, and
         `transform` the distances from new rows to the training rows. NaN is a missing distance.
+        One of "euclidean", "cosine", "manhattan", "correlation", "braycurtis" (no negative values),
+        "jaccard" (on presence and absence), "hamming" and "precomputed".
     ordinal : bool, default=False
         Keep only the order of the distances (Kruskal's non-metric scaling, primary ties).
     n_landmarks : "auto", int or None, default="auto"
@@ -87,9 +93,11 @@ class MDS(ManifoldMethod):
         Y="_Y",
         curve="_curve",
         known="_known",
+        homes="_homes",
     )
 
     _curve: MonotoneCurve | None
+    _homes: np.ndarray | None = None  # where the anchors land; a model of format 1 has none, and no tether
     point_stress_: np.ndarray | None
 
     def __init__(
@@ -169,8 +177,12 @@ class MDS(ManifoldMethod):
         self._Y = _principal(run.state.Y) * start.any(axis=0)
         self._curve = None if disparities is None else disparities.curve(self._Y)
         self._anchors = replace(anchors, points=anchors.points[:, :0]) if self._precomputed else anchors
-        point_stress = np.sqrt(run.state.stress / nonzero_or_one(row_sizes(run.state.targets, weights)))
-        self._known = KnownRows.of(fingerprints(landmarks), np.c_[self._Y, point_stress])
+        point_stress = normalised(run.state.stress, run.state.targets, weights)
+        results = np.c_[self._Y, point_stress]
+        if self.ordinal or weights is not None:  # broken ties and unequal weights can part copies of a row
+            results = results[first_copies(anchors, distances, weights)]
+        self._known = KnownRows.of(fingerprints(landmarks), results)
+        self._homes = self._known.recall(landmarks)[0][:, :-1].copy()
         self.history_, self.n_iter_, self.stress_ = run.history, len(run.history), float(run.history[-1])
         self.point_stress_ = None
         n_landmarks = None if len(chosen) == rows.n_rows else len(chosen)
@@ -201,21 +213,36 @@ class MDS(ManifoldMethod):
         results, new = self._known.recall(X)
         if len(new):
             self._check_new(X)
-            fresh = take_rows(X, new)
-            prepared = self._anchors.prepare(cast(fresh, float) if self._dtype == "float64" else fresh)
-            targets, weights = cast(self._anchors.distances(prepared), self._dtype), None
-            xp = namespace(targets)
-            if self._precomputed and xp.any(gaps := xp.isnan(targets)):
-                targets, weights = xp.where(gaps, 0, targets), contiguous(cast(~gaps, self._dtype))
-                if xp.any(xp.all(gaps, axis=1)):
-                    raise ValueError(
-                        "A row has no known distance to any landmark, so it cannot be placed. "
-                        "Set n_landmarks=None."
-                    )
-            targets = targets if self._curve is None else self._curve(targets)
-            results[new] = placed(contiguous(targets), weights, self._Y, PLACING_TOL[self._dtype])
+            results[new] = self._place_new(*self._distances_to_anchors(take_rows(X, new)))
         results[:, :-1] *= self._anchors.length
         return like(results, X, dtype_of(X))
+
+    def _distances_to_anchors(self, X: Array) -> tuple[Array, Array | None]:
+        """With weights that leave out the missing distances, if there are any."""
+        prepared = self._anchors.prepare(cast(X, float) if self._dtype == "float64" else X)
+        distances = cast(resolved_distances(self._anchors, prepared), self._dtype)
+        xp = namespace(distances)
+        if not (self._precomputed and xp.any(gaps := xp.isnan(distances))):
+            return distances, None
+        if xp.any(xp.all(gaps, axis=1)):
+            raise ValueError(
+                "A row has no known distance to any landmark, so it cannot be placed. Set n_landmarks=None."
+            )
+        return xp.where(gaps, 0, distances), contiguous(cast(~gaps, self._dtype))
+
+    def _place_new(self, distances: Array, weights: Array | None) -> np.ndarray:
+        """The place of least stress within reach of the nearest anchor, and that stress as a last column."""
+        targets = contiguous(distances if self._curve is None else self._curve(distances))
+        tol = PLACING_TOL[self._dtype]
+        if self._homes is None:
+            return placed(targets, weights, self._Y, tol)
+        nearest = NearestAnchor.of(distances, weights)
+        free = placed(targets, weights, self._Y, tol, nearest.positions)[:, :-1]
+        ratios = nearest.ratios(distances)
+        if self._curve is not None:
+            ratios = np.minimum(nearest.ratios(targets), STEEPEST * ratios)
+        Y = tethered(free, self._homes[nearest.positions], ratios, nearest.reaches(self._Y))
+        return np.c_[Y, normalised(pull(targets, weights, Y, self._Y).stress, targets, weights)]
 
 
 def _principal(Y: np.ndarray) -> np.ndarray:

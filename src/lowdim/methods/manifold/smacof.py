@@ -24,6 +24,7 @@ RELAXATION = 1.7  # any factor under 2 still lowers a row's stress
 PLACING_STEPS = 300
 TIE = 1e-12  # dissimilarities this close differ only by rounding
 KNOTS = 512  # points kept of the monotone curve
+KNOT_SPACING = 1e-3  # dissimilarities within this share make one knot, or near ties would make a step
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,11 @@ class Configuration:
 def row_sizes(targets: Array, weights: Array | None) -> np.ndarray:
     """Σⱼ w δ² for each row."""
     return to_host(squared_lengths(targets) if weights is None else (weights * targets**2).sum(axis=1), float)
+
+
+def normalised(stress: np.ndarray, targets: Array, weights: Array | None) -> np.ndarray:
+    """√(Σⱼ w (δ − d)² / Σⱼ w δ²) for each row."""
+    return np.sqrt(stress / nonzero_or_one(row_sizes(targets, weights)))
 
 
 def smacof(
@@ -111,14 +117,18 @@ class Disparities:
         return like(squareform(targets), self._dissimilarities)
 
     def curve(self, Y: np.ndarray) -> MonotoneCurve:
-        counts = np.bincount(self._groups)
-        values, targets = (np.bincount(self._groups, v) / counts for v in (self._values, self._fitted(Y)))
+        with np.errstate(divide="ignore"):  # zeros have a bin of their own
+            bins = np.round(np.log(self._values) / KNOT_SPACING)
+        _, groups, counts = np.unique(bins, return_inverse=True, return_counts=True)
+        values, targets = (np.bincount(groups, v) / counts for v in (self._values, self._fitted(Y)))
         kept = np.unique(np.linspace(0, len(values) - 1, KNOTS).astype(int))
         kept = kept[values[kept] > 0]
         return MonotoneCurve(np.r_[0, values[kept]], np.r_[0, targets[kept]])
 
 
-def placed(targets: Array, weights: Array | None, anchors: np.ndarray, tol: float) -> np.ndarray:
+def placed(
+    targets: Array, weights: Array | None, anchors: np.ndarray, tol: float, nearest: np.ndarray | None = None
+) -> np.ndarray:
     """The position of least stress for each row of targets, and that stress, normalised, as a last column.
 
     Each row starts from the better of its nearest anchor and its trilateration, and stops by itself.
@@ -127,11 +137,11 @@ def placed(targets: Array, weights: Array | None, anchors: np.ndarray, tol: floa
     if weights is None:
         totals = np.full((targets.shape[0], 1), len(anchors))
         sums = np.tile(anchors.sum(axis=0), (targets.shape[0], 1))
-        nearest = xp.argmin(targets, axis=1)
     else:
         totals = to_host(weights.sum(axis=1), float)[:, None]
         sums = to_host(weights @ like(anchors, weights), float)
-        nearest = xp.argmin(xp.where(weights > 0, targets, xp.inf), axis=1)
+    if nearest is None:
+        nearest = xp.argmin(targets if weights is None else xp.where(weights > 0, targets, xp.inf), axis=1)
     inverse = np.linalg.pinv(anchors - centre).T
     pulled = to_host(targets**2 @ like(inverse, targets))
     lateration = centre + (squared_lengths(anchors - centre) @ inverse - pulled) / 2
@@ -148,4 +158,4 @@ def placed(targets: Array, weights: Array | None, anchors: np.ndarray, tol: floa
         active = active[squared_lengths(step) > settled]
         if not len(active):
             break
-    return np.c_[Y, np.sqrt(stress / nonzero_or_one(row_sizes(targets, weights)))]
+    return np.c_[Y, normalised(stress, targets, weights)]

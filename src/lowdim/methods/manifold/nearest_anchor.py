@@ -1,0 +1,70 @@
+"""The anchor that a new row of MDS starts from, and to whose place on the map it is tethered."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from lowdim.core.arrays import Array, cast, like, namespace, nonzero_or_one, take_rows, to_host
+from lowdim.core.precision import SINGLE, dtype_of
+from lowdim.neighbors.distances import Anchors
+
+TIE = 1e-4  # the first of the anchors this near the nearest is taken, so that a nudge breaks no tie
+UNRESOLVED = 0.02  # under this share of the mean, a distance from float32 products has few digits
+SAME = 1e-5  # rows within this share of the median distance are copies
+SAMPLED_ROWS = 50  # enough for that median
+
+
+@dataclass(frozen=True)
+class NearestAnchor:
+    """`known` is 1 where a row's distance to an anchor is given and 0 elsewhere; None if all are given."""
+
+    positions: np.ndarray
+    known: Array | None
+
+    @classmethod
+    def of(cls, distances: Array, known: Array | None) -> "NearestAnchor":
+        xp = namespace(distances)
+        distances = distances if known is None else xp.where(known > 0, distances, xp.inf)
+        tied = distances <= (1 + TIE) * xp.min(distances, axis=1, keepdims=True)
+        return cls(to_host(xp.argmax(cast(tied, np.uint8), axis=1)), known)
+
+    def ratios(self, distances: Array) -> np.ndarray:
+        """Each row's distance to its anchor, over its mean distance to them all."""
+        rows, columns = (like(at, distances, np.int64) for at in (np.arange(len(distances)), self.positions))
+        return to_host(distances[rows, columns], float) / nonzero_or_one(self._means(distances))
+
+    def reaches(self, Y: np.ndarray) -> np.ndarray:
+        """The mean distance on the map from each row's anchor to the same anchors."""
+        used, which = np.unique(self.positions, return_inverse=True)
+        spans = cdist(Y[used], Y)
+        return (
+            spans.mean(axis=1)[which] if self.known is None else self._means(like(spans[which], self.known))
+        )
+
+    def _means(self, values: Array) -> np.ndarray:
+        if self.known is None:
+            return to_host(values.mean(axis=1), float)
+        return to_host((values * self.known).sum(axis=1) / self.known.sum(axis=1), float)
+
+
+def first_copies(anchors: Anchors, distances: Array, weights: Array | None) -> np.ndarray:
+    """For each anchor, the first that is all but the same row. A pair without weight tells nothing."""
+    distances = to_host(distances)
+    if weights is not None:
+        distances = np.where(to_host(weights) > 0, distances, np.nan)
+        np.fill_diagonal(distances, 0)
+    sample = distances[:: max(1, len(distances) // SAMPLED_ROWS)]
+    share = SAME**2 if anchors.angular else SAME
+    return np.argmax(distances <= share * np.nanmedian(sample), axis=1)
+
+
+def resolved_distances(anchors: Anchors, prepared: Array) -> Array:
+    """Distances to the anchors. Rows that nearly touch one are measured again in float64."""
+    distances = anchors.distances(prepared)
+    if anchors.euclidean and dtype_of(prepared) == SINGLE:
+        touching = namespace(distances).min(distances, axis=1) < UNRESOLVED * distances.mean(axis=1)
+        if len(rows := np.flatnonzero(to_host(touching))):
+            again = anchors.distances(cast(take_rows(prepared, rows), float))
+            distances[like(rows, distances, np.int64)] = cast(again, SINGLE)
+    return distances
