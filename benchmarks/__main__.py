@@ -4,7 +4,18 @@ from importlib import import_module
 
 from benchmarks.harness import measure, run
 
-FAMILIES = ["linear", "manifold", "neighbors", "spectral", "latent", "coding", "neural", "judging", "large"]
+FAMILIES = [
+    "linear",
+    "manifold",
+    "maps",
+    "neighbors",
+    "spectral",
+    "latent",
+    "coding",
+    "neural",
+    "judging",
+    "large",
+]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("cases", nargs="*", help="run the cases whose names start with these; cuda only if named")

@@ -23,12 +23,17 @@ SLOW_SECONDS = 15.0  # a side slower than this gets one round only
 
 @dataclass(frozen=True)
 class Case:
-    """`sides` map a name to a function of the data. The first is the one that the others are divided by."""
+    """`sides` map a name to a function of the data. The first is the one that the others are divided by.
+
+    `ready` takes a side's name and the data, and gives that side's input. It is not timed.
+    """
 
     name: str
     data: Callable[[], Any]
     sides: dict[str, Callable[[Any], Any]]
     quality: Callable[[Any, Any], dict[str, Any]] = field(default=lambda data, result: {})
+    ready: Callable[[str, Any], Any] = field(default=lambda side, data: data)
+    slow_seconds: float = SLOW_SECONDS
 
 
 def in_float64(side: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -47,6 +52,7 @@ def measure(case: Case, side: str) -> dict[str, Any]:
     """Runs in the side's own process. Memory is the peak above what the data already took."""
     warnings.simplefilter("ignore")
     data = case.data()
+    given = case.ready(side, data)
     times: list[float] = []
     while not times or (sum(times) < REPEAT_SECONDS and len(times) < 4):
         result = None
@@ -54,7 +60,7 @@ def measure(case: Case, side: str) -> dict[str, Any]:
         ctypes.CDLL("libc.so.6").malloc_trim(0)
         Path("/proc/self/clear_refs").write_text("5")
         before, began = psutil.Process().memory_info().rss, time.perf_counter()
-        result = case.sides[side](data)
+        result = case.sides[side](given)
         times.append(time.perf_counter() - began)
         peak = _peak_bytes()
     return {
@@ -81,7 +87,7 @@ def run(case: Case, rounds: int, only: str = "") -> bool:
     failed = set()
     for _ in range(rounds):
         for side, so_far in results.items():
-            if side in failed or (so_far and so_far[0]["seconds"] > SLOW_SECONDS):
+            if side in failed or (so_far and so_far[0]["seconds"] > case.slow_seconds):
                 continue
             if result := _measured_apart(case, side):
                 so_far.append(result)
