@@ -36,10 +36,7 @@ from lowdim.neighbors.scan import Cells
 
 TREE_DIMENSIONS = 12  # above this a k-d tree visits most of its leaves
 APPROXIMATE_ROWS = 20_000  # below this the exact search takes only seconds
-SLOW_TREE_ROWS, SLOW_TREE_DIMENSIONS = (
-    100_000,
-    6,
-)  # beyond both, the index is far faster than the tree
+FAST_TREE_DIMENSIONS = 6  # above this the index can be ten times as fast as the tree
 SCAN_COLUMNS = 2048  # a panel of wider rows leaves the cache, and BLAS is faster
 TASK_WORK = 2**33  # squared differences in one task: a fraction of a second, so that Ctrl-C is prompt
 NARROW_RESULTS = 2**24  # with more neighbours in all, float32 rows get float32 distances
@@ -126,8 +123,7 @@ class NeighborSearch:
         exact, points = cls(anchors), anchors.points
         if len(anchors) < APPROXIMATE_ROWS or not _dense_euclidean(anchors):
             return exact
-        slow_tree = len(anchors) > SLOW_TREE_ROWS and points.shape[1] > SLOW_TREE_DIMENSIONS
-        if exact.uses_tree and not slow_tree:
+        if points.shape[1] <= FAST_TREE_DIMENSIONS:
             return exact
         queries = points[sample_positions(len(points), RECALL_QUERIES, rng)]
         truth = cls(anchors).query(queries, count + 1).indices[:, 1:]
@@ -170,7 +166,8 @@ class NeighborSearch:
         few = size <= FEW_ROWS
         wanted = max(count, min(TIE_CANDIDATES * count, size - 1)) if few else count
         queries = to_device(points, device, points.dtype)
-        order = self._filled.fine.order if self.index is not None and not is_tensor(queries) else None
+        has_order = (self.index is not None or self.uses_tree) and not is_tensor(queries)
+        order = locality_order(self) if has_order else None
         blocks = self._blocks(queries, wanted + 1, order, others=True)
         found = self._collected(blocks, size, wanted)
         if not few:
