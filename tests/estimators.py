@@ -7,6 +7,8 @@ from lowdim.methods.catalogue import METHODS
 # Only what keeps the tests quick, or suits five columns.
 SETTINGS = {
     "autoencoder": {"max_iter": 25},
+    "tsne": {"perplexity": 9, "max_iter": 150},
+    "umap": {"max_iter": 100},
     "ksvd": {"n_components": 6, "n_nonzero": 2, "max_iter": 4},
     "dictionary-learning": {"n_components": 6, "max_iter": 4},
 }

@@ -18,6 +18,7 @@ A first look, compression, outliers         ``PCA``; ``TruncatedSVD`` for counts
 Known classes; mixed signals                ``LDA``; ``ICA``
 Missing values                              ``PPCA``, ``BayesianPCA``
 A table of distances                        ``MDS``, ``ClassicalMDS``
+A picture of the clusters                   ``TSNE``, ``UMAP``, ``SpectralEmbedding``
 Curved data                                 ``Isomap``, ``LLE``, ``KernelPCA``, ``Autoencoder``
 Signals made of a few parts; noisy photos   ``KSVD``, ``DictionaryLearning``, ``images``
 Files                                       ``read_table``, ``save``, ``load``

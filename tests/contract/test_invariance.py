@@ -16,7 +16,7 @@ X, Y = curved()
 NEW = curved(25, seed=1)[0]
 UNCENTRED = dict.fromkeys(["svd", "ksvd", "dictionary_learning"], "it models the data about the origin")
 # Their coordinates are standardised; those of the others are in the units of the data.
-FREE_OF_UNITS = ("lda", "ica", "ppca", "bayesian-pca", "kernel-pca", "lle", "spectral", "autoencoder")
+FREE_OF_UNITS = ("tsne", "umap", "lda", "ica", "ppca", "bayesian-pca", "kernel-pca", "lle", "spectral", "autoencoder")
 SEEDED = "it draws rows by position"
 
 

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 X, Y = curved()
 NEW = curved(25, seed=1)[0]
 ON_THE_HOST = dict.fromkeys(
-    ["isomap", "lle", "spectral", "ksvd", "dictionary_learning"], "graph steps and OMP run on the CPU"
+    ["tsne", "umap", "isomap", "lle", "spectral", "ksvd", "dictionary_learning"], "graph steps and OMP run on the CPU"
 )
 NO_CARD = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA card")
 

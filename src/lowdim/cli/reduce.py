@@ -54,15 +54,15 @@ def reduce(
     from lowdim.workflow.selection import select, select_distances
 
     key = method_key(method)
-    name, traits = METHODS[key].name, METHODS[key].estimator()._traits
-    if traits.target and label is None:
-        wanted = "classes" if traits.target == "classes" else "values to predict"
-        raise ValueError(f"{name} needs {wanted}. Name their column with --label.")
     check_files([data], output, save, page=plot)
     parameters = shared.parameters_of(settings)
     if components is not None:
         parameters["n_components"] = shared.parsed(components)
     model = fitting.configured(key, parameters, computing.device)
+    name, traits, target = METHODS[key].name, model._traits, model._requirements().target
+    if target and label is None:
+        wanted = "classes" if target == "classes" else "values to predict"
+        raise ValueError(f"{name} needs {wanted}. Name their column with --label.")
     if distances:
         fitting.expect_distances(model, scale)
     with computing.open() as engine, reading.open(data, label) as source:
@@ -71,7 +71,7 @@ def reduce(
         else:
             selection = select(source.table(), label, units_matter=not (scale or traits.ignores_units))
         say(*selection.description())
-        rows = engine.rows(selection, labelled=traits.target is not None)
+        rows = engine.rows(selection, labelled=target is not None)
         if "n_components" not in parameters:
             model.set_params(n_components=fitting.default_size(model, rows))
         model = fitting.fitted(model, rows, scale, say)

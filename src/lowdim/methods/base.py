@@ -210,6 +210,6 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, 
         tags.input_tags.sparse = True
         tags.input_tags.categorical = self._traits.categories
         tags.input_tags.positive_only = self._traits.non_negative
-        tags.target_tags.required = self._traits.target is not None
+        tags.target_tags.required = self._requirements().target is not None
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags

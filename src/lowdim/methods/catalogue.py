@@ -20,6 +20,8 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot follow the list
     from lowdim.methods.manifold.lle import LLE as LLE
     from lowdim.methods.manifold.mds import MDS as MDS
     from lowdim.methods.manifold.spectral import SpectralEmbedding as SpectralEmbedding
+    from lowdim.methods.maps.tsne import TSNE as TSNE
+    from lowdim.methods.maps.umap import UMAP as UMAP
     from lowdim.methods.neural.autoencoder import Autoencoder as Autoencoder
     from lowdim.methods.sparse.dictionary_learning import DictionaryLearning as DictionaryLearning
     from lowdim.methods.sparse.ksvd import KSVD as KSVD
@@ -52,6 +54,8 @@ METHODS = {
     "isomap": Method("Isomap", "manifold.isomap"),
     "lle": Method("LLE", "manifold.lle"),
     "spectral": Method("SpectralEmbedding", "manifold.spectral"),
+    "tsne": Method("TSNE", "maps.tsne"),
+    "umap": Method("UMAP", "maps.umap"),
     "autoencoder": Method("Autoencoder", "neural.autoencoder"),
     "ksvd": Method("KSVD", "sparse.ksvd"),
     "dictionary-learning": Method("DictionaryLearning", "sparse.dictionary_learning"),

@@ -27,3 +27,4 @@ class DataShape:
     n_columns: int
     n_classes: int | None = None
     sparse: bool = False
+    n_components: int = 2  # asked for

@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.spatial import cKDTree
 
 from lowdim.core.arrays import Array, device_of, to_host
 from lowdim.data.fingerprints import fingerprints
@@ -21,7 +20,7 @@ from lowdim.neighbors import given_graph
 from lowdim.neighbors.bridges import Links, bridges
 from lowdim.neighbors.distances import Anchors
 from lowdim.neighbors.graph import edges
-from lowdim.neighbors.search import Neighborhoods, NeighborSearch
+from lowdim.neighbors.search import Neighborhoods, NeighborSearch, locality_order
 
 SORTED_ROWS = 20_000  # from this many, putting neighbours together in memory pays for itself
 
@@ -124,21 +123,15 @@ def _built(X: Array, prints: np.ndarray, metric: str, positions: np.ndarray, cou
     if len(first) < 2:
         raise ValueError("All the rows are the same, and a neighbour graph needs distinct rows.")
     anchors = Anchors.of(to_host(X)[first], metric, positions[first])
-    if (order := _better_order(anchors)) is not None:
+    if (few := len(first) <= SORTED_ROWS) and anchors.columns is None:  # settles ties alike in any units
+        direction = np.random.default_rng(0).random(anchors.points.shape[1])
+        order = np.argsort(anchors.points @ direction, kind="stable")
+    else:
+        order = None if few else locality_order(anchors)
+    if order is not None:
         anchors, prints, first = anchors.subset(order), prints[order], first[order]
         members = np.argsort(order)[members]
     search, device = NeighborSearch(anchors), device_of(X)
     if device is None:
         search = NeighborSearch.of(anchors, min(count, len(first) - 1), np.random.default_rng(0))
     return NeighborGraph(search, first, members, prints, device)
-
-
-def _better_order(anchors: Anchors) -> np.ndarray | None:
-    """For many rows, neighbours together. For few, an order that settles ties alike in any units."""
-    if len(anchors) > SORTED_ROWS:
-        uses_tree = NeighborSearch(anchors).uses_tree
-        return cKDTree(anchors.points, balanced_tree=False).indices if uses_tree else None
-    if anchors.columns is not None:
-        return None
-    direction = np.random.default_rng(0).random(anchors.points.shape[1])
-    return np.argsort(anchors.points @ direction, kind="stable")

@@ -12,6 +12,7 @@ from lowdim.core.checks import generator, one_of, whole_number
 from lowdim.core.progress import progress
 from lowdim.core.threads import using_threads
 from lowdim.files.atomic import replacing
+from lowdim.neighbors.neighbor_graph import sharing_graphs
 from lowdim.report import findings as wording
 from lowdim.report import page, terminal
 from lowdim.report.dimension import dimension_of
@@ -20,6 +21,8 @@ from lowdim.report.measures import MEASURES
 from lowdim.report.recipes import Origin
 from lowdim.report.study import study_of
 from lowdim.report.trials import Trial, candidates, run_trial
+
+SHARED_NEIGHBORS = 90  # the most that a graph method asks for by default
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -141,10 +144,11 @@ def compare(
         chosen = candidates(methods, study, count, random_state)
         training, shown = study.X[np.flatnonzero(~study.held)], study.X[study.shown]
         dimension, pca = dimension_of(shown, study.geometry, rng)
-        trials = [
-            run_trial(name, chosen[name], study, training, shown)
-            for name in progress(chosen, "Methods", len(chosen))
-        ]
+        with sharing_graphs(SHARED_NEIGHBORS):
+            trials = [
+                run_trial(name, chosen[name], study, training, shown)
+                for name in progress(chosen, "Methods", len(chosen))
+            ]
     findings = wording.findings(dimension, trials, study)
     cautions = wording.cautions(dimension, trials, study, count)
     return Comparison(_table(trials), dimension, findings, cautions, study, trials, pca, Origin())

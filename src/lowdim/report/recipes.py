@@ -77,9 +77,9 @@ def recipe(trial: Trial, origin: Origin, study: Study) -> tuple[str, str]:
     changed = {name: value for name, value in given.items() if repr(value) != repr(usual[name])}
     call = ", ".join([repr(count), *(f"{name}={value!r}" for name, value in changed.items())])
     words = ["lowdim", "reduce", *origin.arguments, "-m", key, "-k", str(count), *["--scale"] * study.scaled]
-    if model._traits.target and "--label" not in words:
+    if model._requirements().target and "--label" not in words:
         words += ["--label", "COLUMN"]
     for name, value in changed.items():
         words += ["--set", f"{name}={value}"]
-    data = "X, y" if model._traits.target else "X"
+    data = "X, y" if model._requirements().target else "X"
     return f"Z = lowdim.{type(model).__name__}({call}).fit_transform({data})", shlex.join(words)

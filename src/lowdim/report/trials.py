@@ -3,7 +3,7 @@
 import time
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -38,7 +38,8 @@ class Trial:
 def candidates(methods: Any, study: Study, count: int, random_state: Any) -> dict[str, Any]:
     """Estimators and finished embeddings, by the name to show."""
     if methods is None:
-        methods = [key for key, method in METHODS.items() if method.estimator()._suits(study.shape)]
+        shape = replace(study.shape, n_components=count)
+        methods = [key for key, method in METHODS.items() if method.estimator()._suits(shape)]
     if isinstance(methods, str) or hasattr(methods, "fit") or hasattr(methods, "shape"):
         methods = [methods]
     if isinstance(methods, Mapping):
@@ -109,7 +110,7 @@ def _embedded(method: Any, study: Study, training: Array, shown: Array) -> tuple
 
 def _target(model: Any, study: Study) -> tuple[np.ndarray, np.ndarray]:
     """What the model needs as y for the training rows, and which of those rows have it."""
-    if isinstance(model, Reducer) and model._traits.target != "classes":
+    if isinstance(model, Reducer) and model._requirements().target != "classes":
         if study.labels is None:
             raise ValueError("It needs values to predict (y, or --label).")
         values = pd.to_numeric(study.labels).to_numpy(float)[~study.held]

@@ -87,6 +87,10 @@ def summary(model: Any) -> str:
         facts.append(f"stress {model.stress_:.4f}")
     if hasattr(model, "residual_variance_"):
         facts.append(f"residual variance {model.residual_variance_[-1]:.4f}")
-    if hasattr(model, "n_landmarks_"):
+    if hasattr(model, "kl_divergence_"):
+        facts.append(f"KL divergence {model.kl_divergence_:.3f}")
+    if hasattr(model, "n_landmarks"):
         facts.append("exact" if model.n_landmarks_ is None else f"through {model.n_landmarks_:,} landmarks")
+    elif getattr(model, "n_landmarks_", None):
+        facts.append(f"fitted on a sample of {model.n_landmarks_:,} rows")
     return ", ".join([f"{name}: {model.n_components_} component(s)", *facts]) + "."

@@ -113,7 +113,7 @@ def test_auto_avoids_short_circuits(model):
 @pytest.mark.parametrize("kind", [Isomap, LLE])
 @pytest.mark.parametrize("with_self", [False, True])
 def test_a_sparse_graph_gives_the_map_of_its_rows(kind, with_self):
-    search = NearestNeighbors(n_neighbors=60).fit(X)
+    search = NearestNeighbors(n_neighbors=len(X) // 2).fit(X)
     graph = search.kneighbors_graph(X if with_self else None, mode="distance")
     model, want = kind(metric="precomputed").fit(graph), kind().fit(X)
     flips = np.sign((model.embedding_ * want.embedding_).sum(axis=0))

@@ -62,6 +62,10 @@ class GraphMethod(ManifoldMethod):
         """The coordinates of new rows, from their `_placing_neighbors` nearest anchors."""
         raise NotImplementedError
 
+    def _guidance(self, rows: Rows, positions: np.ndarray) -> dict[str, Any]:
+        """Further arguments of `_embed`, such as the labels of the rows at `positions`."""
+        return {}
+
     @property
     def _placing_neighbors(self) -> int:
         return self.n_neighbors_
@@ -92,7 +96,7 @@ class GraphMethod(ManifoldMethod):
         self.n_neighbors_ = self._neighbor_count(graph, rng)
         self.n_landmarks_ = None if len(positions) == rows.n_rows else len(positions)
         self._search, self._tethered = graph.search, True
-        self._coordinates = self._embed(graph, rng)
+        self._coordinates = self._embed(graph, rng, **self._guidance(rows, positions))
         if getattr(self, "n_pieces_", 1) > 1:
             warn(
                 f"The neighbour graph is in {self.n_pieces_} pieces, which were {self._done_with_pieces}. "

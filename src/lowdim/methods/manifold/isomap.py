@@ -37,9 +37,10 @@ class Isomap(GraphMethod):
         The neighbours that each row is linked to.
         "auto" tries 5 to 30 on up to 1,500 rows, and takes the number that keeps most of each row's ten
         nearest.
-    metric : {"euclidean", "cosine", "manhattan", "precomputed"}, default="euclidean"
-        The distance between rows. With "precomputed", `fit` takes a square matrix of distances, and
-        `transform` the distances from new rows to the training rows.
+    metric : str, default="euclidean"
+        The distance between rows: "euclidean", "cosine", "correlation", "manhattan", "braycurtis",
+        "jaccard", "hamming" or "precomputed". With "precomputed", `fit` takes a square matrix of distances
+        or a sparse neighbour graph, and `transform` the same from new rows to the training rows.
     n_landmarks : "auto", int or None, default="auto"
         The rows that paths start from. "auto" is exact up to 2,500 distinct rows and takes 200 landmarks
         beyond. None is always exact.

@@ -57,9 +57,10 @@ class LLE(GraphMethod):
         With "modified", each row has several weight vectors, which distorts much less.
     reg : float, default=1e-3
         Regularisation, as a share of the trace of each local Gram matrix.
-    metric : {"euclidean", "cosine", "manhattan", "precomputed"}, default="euclidean"
-        The distance between rows. With "precomputed", `fit` takes a square matrix of distances, and
-        `transform` the distances from new rows to the training rows.
+    metric : str, default="euclidean"
+        The distance between rows: "euclidean", "cosine", "correlation", "manhattan", "braycurtis",
+        "jaccard", "hamming" or "precomputed". With "precomputed", `fit` takes a square matrix of distances
+        or a sparse neighbour graph, and `transform` the same from new rows to the training rows.
     n_landmarks : "auto", int or None, default="auto"
         The rows to solve on. "auto" is exact up to 10,000 rows and takes 10,000 landmarks beyond. None is
         always exact.

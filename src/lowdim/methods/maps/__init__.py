@@ -1,0 +1,1 @@
+"""Maps that keep each row among its neighbours: t-SNE and UMAP."""

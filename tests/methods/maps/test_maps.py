@@ -1,0 +1,119 @@
+"""What t-SNE and UMAP both promise."""
+
+import numpy as np
+import pytest
+from samples import blobs, close
+from scipy.spatial.distance import cdist, pdist
+from sklearn.datasets import load_digits
+from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
+
+import lowdim
+from lowdim import TSNE, UMAP, metrics
+from lowdim.methods.manifold import graph_method
+from lowdim.neighbors.search import NeighborSearch
+
+DIGITS, LABELS = (part[:800] for part in load_digits(return_X_y=True))
+pytestmark = pytest.mark.filterwarnings("error")
+both = pytest.mark.parametrize("kind", [TSNE, UMAP])
+
+
+@both
+def test_new_rows_land_inside_their_clusters(kind):
+    X, y = blobs([200] * 3, 20, 3)
+    model = kind().fit(X[::2])
+    placed = model.transform(X[1::2])
+    for label in range(3):
+        old, new = model.embedding_[y[::2] == label], placed[y[1::2] == label]
+        centre, radius = old.mean(axis=0), np.sqrt(old.var(axis=0).sum())
+        assert np.linalg.norm(new.mean(axis=0) - centre) < 0.3 * radius
+        assert 0.5 < np.sqrt(new.var(axis=0).sum()) / radius < 1.1
+
+
+@both
+def test_new_digits_land_among_their_kind(kind):
+    model = kind().fit(DIGITS[::2])
+    vote = KNeighborsClassifier().fit(model.embedding_, LABELS[::2])
+    assert vote.score(model.transform(DIGITS[1::2]), LABELS[1::2]) > 0.93
+
+
+@both
+def test_a_seed_gives_the_same_bits_on_any_number_of_threads(kind):
+    X = blobs([7000] * 3, 16, 3)[0].astype(np.float32)  # enough for the index, the grid and several blocks
+    one, two = (kind(max_iter=20, n_jobs=threads).fit_transform(X) for threads in (1, 2))
+    assert (one == two).all()
+    assert (kind(max_iter=20, random_state=1).fit_transform(X[:300]) != kind(max_iter=20).fit_transform(X[:300])).any()
+
+
+@both
+def test_many_copies_of_a_row_change_nothing(kind):
+    Z = kind().fit_transform(np.r_[DIGITS[:200], np.tile(DIGITS[7], (500, 1))])
+    assert (Z[200:] == Z[7]).all()
+    close(Z[:200], kind().fit_transform(DIGITS[:200]), 0)
+
+
+@both
+def test_a_hundred_rows_do_not_collapse(kind):
+    Z = kind().fit_transform(DIGITS[:100])
+    assert metrics.trustworthiness(DIGITS[:100], Z) > 0.96 and pdist(Z).min() > 1e-3 * Z.std()
+
+
+@both
+def test_an_isolated_row_neither_vanishes_nor_crushes_the_rest(kind):
+    Z = kind().fit_transform(np.r_[DIGITS[:200], np.full((1, 64), 1e9)])
+    assert np.ptp(Z, axis=0).max() < 2 * np.ptp(Z[:200], axis=0).max()
+    assert metrics.trustworthiness(DIGITS[:200], Z[:200]) > 0.96
+
+
+@both
+@pytest.mark.parametrize("form", ["matrix", "graph"])
+def test_precomputed_input_gives_as_good_a_map(kind, form):
+    X, new, search = DIGITS[:300], DIGITS[300:400], NearestNeighbors(n_neighbors=90).fit(DIGITS[:300])
+    if form == "matrix":
+        given, later = cdist(X, X), cdist(new, X)
+    else:
+        given, later = (search.kneighbors_graph(rows, mode="distance") for rows in (None, new))
+    model, direct = kind(metric="precomputed").fit(given), kind().fit(X)
+    got, want = np.r_[model.embedding_, model.transform(later)], direct.transform(DIGITS[:400])
+    assert metrics.neighbors_kept(DIGITS[:400], got) > metrics.neighbors_kept(DIGITS[:400], want) - 0.03
+
+
+@both
+@pytest.mark.parametrize("metric", ["cosine", "correlation", "manhattan", "braycurtis", "jaccard", "hamming"])
+def test_every_metric_tells_the_digits_apart(kind, metric):
+    X = DIGITS[:300] > 7 if metric in ("jaccard", "hamming") else DIGITS[:300]
+    model = kind(metric=metric, max_iter=200).fit(X[:250])
+    assert metrics.label_accuracy(model.transform(X), LABELS[:300]) > 0.85
+
+
+@both
+def test_the_start_decides_the_layout(kind):
+    X, y = blobs([80] * 3, 10, 6)
+    corners = np.array([[-1, 0], [0, 0], [1, 0]])
+    for order in ([0, 1, 2], [1, 2, 0]):
+        Z = kind(init=corners[order][y]).fit_transform(X)
+        assert np.argsort(np.argsort(np.bincount(y, Z[:, 0]))).tolist() == order
+    with pytest.raises(ValueError, match=r"init must .* \(240, 2\)"):
+        kind(init=corners).fit(X)
+
+
+@both
+@pytest.mark.parametrize("init", ["spectral", "random"])
+def test_other_starts_keep_neighbours_too(kind, init):
+    assert metrics.trustworthiness(DIGITS[:200], kind(init=init).fit_transform(DIGITS[:200])) > 0.96
+
+
+@both
+def test_data_that_is_not_in_memory_is_fitted_on_a_sample_and_placed_in_full(kind, monkeypatch):
+    import dask.array as da
+
+    monkeypatch.setattr(graph_method, "STREAMED_ROWS", 300)
+    Z = (model := kind()).fit_transform(da.from_array(DIGITS, chunks=(200, 64))).compute()
+    assert model.n_landmarks_ == 300 and metrics.label_accuracy(Z, LABELS) > 0.9
+
+
+def test_compare_searches_once_and_finds_the_maps_best_for_neighbours(monkeypatch):
+    searched, among = [], NeighborSearch.among
+    monkeypatch.setattr(NeighborSearch, "among", lambda *given: searched.append(1) or among(*given))
+    table = lowdim.compare(DIGITS[:400], methods=["pca", "isomap", "lle", "spectral", "tsne", "umap"]).table
+    assert len(searched) == 1 and table["held_out"].all()
+    assert set(table["neighbors_kept"].nlargest(2).index) == {"TSNE", "UMAP"}
