@@ -1,6 +1,9 @@
 """Every estimator as the contract tests use it. A method joins by being in the catalogue."""
 
+import numpy as np
 import pytest
+from samples import close
+from scipy.spatial.distance import pdist
 
 from lowdim.methods.catalogue import METHODS
 
@@ -33,3 +36,11 @@ def every(**exempt):
         return pytest.param(name, marks=skips)
 
     return pytest.mark.parametrize("name", list(map(case, NAMES)))
+
+
+def alike(name, got, want, tol):
+    """For results from inputs that differ by float32's rounding, which t-SNE and UMAP magnify."""
+    if name not in ("tsne", "umap"):
+        return close(got, want, tol)
+    got, want = pdist(np.asarray(got, float)), pdist(want)
+    assert np.corrcoef(got, want)[0, 1] > 0.95 and 0.8 < got.mean() / want.mean() < 1.25

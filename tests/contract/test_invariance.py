@@ -1,10 +1,11 @@
 """Results depend on nothing that the mathematics does not."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
-from estimators import every, make
+from estimators import alike, every, make
 from samples import close, curved
 from scipy import sparse
 
@@ -16,7 +17,18 @@ X, Y = curved()
 NEW = curved(25, seed=1)[0]
 UNCENTRED = dict.fromkeys(["svd", "ksvd", "dictionary_learning"], "it models the data about the origin")
 # Their coordinates are standardised; those of the others are in the units of the data.
-FREE_OF_UNITS = ("tsne", "umap", "lda", "ica", "ppca", "bayesian-pca", "kernel-pca", "lle", "spectral", "autoencoder")
+FREE_OF_UNITS = (
+    "tsne",
+    "umap",
+    "lda",
+    "ica",
+    "ppca",
+    "bayesian-pca",
+    "kernel-pca",
+    "lle",
+    "spectral",
+    "autoencoder",
+)
 SEEDED = "it draws rows by position"
 
 
@@ -64,7 +76,7 @@ def test_row_order_does_not_matter(name):
 def test_an_offset_in_float32_does_not_matter(name):
     far, far_new = ((A + 1e4).astype(np.float32) for A in (X, NEW))
     near, near_new = (A.astype(float) - 1e4 for A in (far, far_new))
-    close(placed(name, far, far_new), placed(name, near, near_new), 5e-3)
+    alike(name, placed(name, far, far_new), placed(name, near, near_new), 5e-3)
 
 
 @every()
@@ -72,7 +84,8 @@ def test_an_offset_in_float32_does_not_matter(name):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_units_do_not_matter(name, unit, dtype):
     want, got = placed(name), placed(name, (X * unit).astype(dtype), (NEW * unit).astype(dtype)).astype(float)
-    close(got / (1 if name.partition("+")[0] in FREE_OF_UNITS else unit), want, 5e-3)
+    same = partial(alike, name) if dtype == np.float32 else close
+    same(got / (1 if name.partition("+")[0] in FREE_OF_UNITS else unit), want, 5e-3)
 
 
 @every()

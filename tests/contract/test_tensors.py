@@ -1,11 +1,12 @@
 """The same code on PyTorch tensors: on the CPU always, and on CUDA where there is a card."""
 
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import pytest
 import torch
-from estimators import every, make
+from estimators import alike, every, make
 from samples import close, curved, holed, low_rank
 
 import lowdim
@@ -18,7 +19,8 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 X, Y = curved()
 NEW = curved(25, seed=1)[0]
 ON_THE_HOST = dict.fromkeys(
-    ["tsne", "umap", "isomap", "lle", "spectral", "ksvd", "dictionary_learning"], "graph steps and OMP run on the CPU"
+    ["tsne", "umap", "isomap", "lle", "spectral", "ksvd", "dictionary_learning"],
+    "graph steps and OMP run on the CPU",
 )
 NO_CARD = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA card")
 
@@ -66,8 +68,9 @@ def test_tensors_give_the_same_answers_as_tensors(name, device, dtype, offset, t
     for result in (own, placed, back):
         assert (result.device, result.dtype) == (given.device, given.dtype)
     assert (given.detach().cpu().numpy() == rows).all()
-    close(own.cpu(), dense(on_host.transform(rows)), tol)
-    close(placed.cpu(), dense(on_host.transform(new)), tol)
+    same = partial(alike, name) if dtype == np.float32 else close
+    same(own.cpu(), dense(on_host.transform(rows)), tol)
+    same(placed.cpu(), dense(on_host.transform(new)), tol)
     lowdim.save(model, tmp_path / "model")
     close(lowdim.load(tmp_path / "model").transform(new), placed.cpu(), tol)
 

@@ -123,11 +123,7 @@ def _built(X: Array, prints: np.ndarray, metric: str, positions: np.ndarray, cou
     if len(first) < 2:
         raise ValueError("All the rows are the same, and a neighbour graph needs distinct rows.")
     anchors = Anchors.of(to_host(X)[first], metric, positions[first])
-    if (few := len(first) <= SORTED_ROWS) and anchors.columns is None:  # settles ties alike in any units
-        direction = np.random.default_rng(0).random(anchors.points.shape[1])
-        order = np.argsort(anchors.points @ direction, kind="stable")
-    else:
-        order = None if few else locality_order(anchors)
+    order = _better_order(anchors)
     if order is not None:
         anchors, prints, first = anchors.subset(order), prints[order], first[order]
         members = np.argsort(order)[members]
@@ -135,3 +131,13 @@ def _built(X: Array, prints: np.ndarray, metric: str, positions: np.ndarray, cou
     if device is None:
         search = NeighborSearch.of(anchors, min(count, len(first) - 1), np.random.default_rng(0))
     return NeighborGraph(search, first, members, prints, device)
+
+
+def _better_order(anchors: Anchors) -> np.ndarray | None:
+    """For many rows, neighbours together. For few, an order that settles ties alike in any units."""
+    if len(anchors) > SORTED_ROWS:
+        return locality_order(anchors)
+    if anchors.columns is not None:
+        return None
+    direction = np.random.default_rng(0).random(anchors.points.shape[1])
+    return np.argsort(anchors.points @ direction, kind="stable")

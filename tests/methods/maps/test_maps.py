@@ -33,7 +33,8 @@ def test_new_rows_land_inside_their_clusters(kind):
 def test_new_digits_land_among_their_kind(kind):
     model = kind().fit(DIGITS[::2])
     vote = KNeighborsClassifier().fit(model.embedding_, LABELS[::2])
-    assert vote.score(model.transform(DIGITS[1::2]), LABELS[1::2]) > 0.93
+    by_pixels = KNeighborsClassifier().fit(DIGITS[::2], LABELS[::2]).score(DIGITS[1::2], LABELS[1::2])
+    assert vote.score(model.transform(DIGITS[1::2]), LABELS[1::2]) > by_pixels - 0.04
 
 
 @both
@@ -41,7 +42,9 @@ def test_a_seed_gives_the_same_bits_on_any_number_of_threads(kind):
     X = blobs([7000] * 3, 16, 3)[0].astype(np.float32)  # enough for the index, the grid and several blocks
     one, two = (kind(max_iter=20, n_jobs=threads).fit_transform(X) for threads in (1, 2))
     assert (one == two).all()
-    assert (kind(max_iter=20, random_state=1).fit_transform(X[:300]) != kind(max_iter=20).fit_transform(X[:300])).any()
+    assert (
+        kind(max_iter=20, random_state=1).fit_transform(X[:300]) != kind(max_iter=20).fit_transform(X[:300])
+    ).any()
 
 
 @both
@@ -88,10 +91,10 @@ def test_every_metric_tells_the_digits_apart(kind, metric):
 @both
 def test_the_start_decides_the_layout(kind):
     X, y = blobs([80] * 3, 10, 6)
-    corners = np.array([[-1, 0], [0, 0], [1, 0]])
-    for order in ([0, 1, 2], [1, 2, 0]):
+    corners = np.array([[1, 0], [-0.5, 0.87], [-0.5, -0.87]])
+    for order in ([0, 1, 2], [1, 0, 2]):
         Z = kind(init=corners[order][y]).fit_transform(X)
-        assert np.argsort(np.argsort(np.bincount(y, Z[:, 0]))).tolist() == order
+        assert (np.argmax(Z @ corners.T, axis=1) == np.array(order)[y]).all()
     with pytest.raises(ValueError, match=r"init must .* \(240, 2\)"):
         kind(init=corners).fit(X)
 

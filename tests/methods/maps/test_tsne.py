@@ -24,7 +24,11 @@ def test_affinities_are_gaussians_of_the_perplexity_asked_for(seed, perplexity, 
 
 
 def test_tied_neighbours_share_alike():
-    close(gaussian_affinities(np.array([[1.0, 1, 1, 1, 2, 2], [3, 3, 3, 3, 3, 3]]), 2), [[1 / 4] * 4 + [0, 0], [1 / 6] * 6], 1e-6)
+    close(
+        gaussian_affinities(np.array([[1.0, 1, 1, 1, 2, 2], [3, 3, 3, 3, 3, 3]]), 2),
+        [[1 / 4] * 4 + [0, 0], [1 / 6] * 6],
+        1e-6,
+    )
 
 
 @given(seed=st.integers(0, 99), least=st.sampled_from([0, 0.6]))
@@ -50,7 +54,10 @@ def test_the_repulsion_is_that_of_every_pair(seed, count, size):
 
 def test_the_divergence_is_that_of_the_map_and_no_higher_than_scikit_learns():
     X = DIGITS[:61]  # every row is then a neighbour of every other
-    model, theirs = TSNE(perplexity=20).fit(X), manifold.TSNE(perplexity=20, method="exact", random_state=0).fit(X)
+    model, theirs = (
+        TSNE(perplexity=20).fit(X),
+        manifold.TSNE(perplexity=20, method="exact", random_state=0).fit(X),
+    )
 
     D = cdist(X, X, "sqeuclidean") + np.diag(np.full(len(X), 1e9))
     low, high = np.zeros((len(X), 1)), np.ones((len(X), 1))
@@ -76,9 +83,11 @@ def test_the_grid_draws_as_good_a_map_as_the_exact_sum(count, least, monkeypatch
 
 def test_exaggeration_tightens_the_clusters():
     def spread_within(Z):
-        return np.mean([Z[LABELS == digit].var(axis=0).sum() for digit in range(10)]) / Z.var(axis=0).sum()
+        return np.mean([Z[digit == LABELS].var(axis=0).sum() for digit in range(10)]) / Z.var(axis=0).sum()
 
-    assert spread_within(TSNE(exaggeration=3).fit_transform(DIGITS)) < spread_within(TSNE().fit_transform(DIGITS))
+    assert spread_within(TSNE(exaggeration=3).fit_transform(DIGITS)) < spread_within(
+        TSNE().fit_transform(DIGITS)
+    )
 
 
 def test_too_few_rows_lower_the_perplexity_with_a_warning():

@@ -17,6 +17,7 @@ from lowdim.methods.maps import field_kernels as kernels
 
 EXACT_ROWS = {2: 3000, 3: 10_000}  # up to here, by dimension, summing every pair is faster
 SPACING = 0.5  # w is smooth at this scale: the forces are right to a few per cent
+LEAST_EXTENT = 1e-9  # of a map whose points all coincide
 LEAST_CELLS = 24  # across a map that is still small
 MOST_CELLS = {2: 1400, 3: 40}
 MARGIN = 6  # cells: the splines' reach, and room for the ringing where the grid wraps round
@@ -59,7 +60,7 @@ def by_pairs(Y: np.ndarray, reach: float = np.inf) -> Repulsion:
 
 def by_grid(Y: np.ndarray) -> Repulsion:
     low, high = kernels.bounds(Y)
-    extent = max(float((high - low).max()), np.finfo(np.float32).tiny ** 0.25)
+    extent = max(float((high - low).max()), LEAST_EXTENT)
     wanted = max(min(SPACING, extent / LEAST_CELLS), extent / MOST_CELLS[Y.shape[1]])
     spacing = SPACING * RUNG ** np.ceil(np.log(wanted / SPACING) / np.log(RUNG))
     reach = NEAR_CELLS * spacing if spacing > SPACING else 0.0
@@ -108,7 +109,7 @@ def _smoothed(squares: np.ndarray, reach: float) -> np.ndarray:
 def _kernel_transform(padded: tuple[int, ...], spacing: float, reach: float) -> tuple[np.ndarray, float]:
     """The transform of the kernel less its least value, which would only cost digits; and that value."""
     offsets = np.ix_(*(spacing * fft.fftfreq(size, 1 / size) for size in padded))
-    values = _smoothed(sum(offset**2 for offset in offsets), reach)
+    values = _smoothed(np.asarray(sum(offset**2 for offset in offsets)), reach)
     transform = fft.rfftn(values - values.min()).real
     for frequencies in np.ix_(*map(fft.fftfreq, padded[:-1]), fft.rfftfreq(padded[-1])):
         transform = (

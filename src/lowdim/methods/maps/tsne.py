@@ -18,6 +18,7 @@ from lowdim.methods.maps.affinities import gaussian_affinities, symmetrised
 from lowdim.methods.maps.descent import descend, divergence
 from lowdim.methods.maps.placing import balanced
 from lowdim.methods.maps.start import starting_map
+from lowdim.methods.maps.twins import finished, twin_groups
 from lowdim.methods.traits import DataShape
 from lowdim.neighbors.neighbor_graph import NeighborGraph
 from lowdim.neighbors.search import Neighborhoods
@@ -28,7 +29,11 @@ NEGLIGIBLE = 0.05  # on many rows, a link is dropped under this share of 1 / per
 EARLY_EXAGGERATION, EARLY_SHARE = 12.0, 0.25  # it fades out over the second half of this share of the steps
 MOST_COMPONENTS = 3
 START_SPREAD = 1e-2
-PLACING_PERPLEXITY, PLACING_NEIGHBORS, PLACING_RADIUS = 10.0, 20, 1.5  # a new row is held by fewer, nearer rows
+PLACING_PERPLEXITY, PLACING_NEIGHBORS, PLACING_RADIUS = (
+    10.0,
+    20,
+    1.5,
+)  # a new row is held by fewer, nearer rows
 
 
 class TSNE(GraphMethod):
@@ -137,25 +142,26 @@ class TSNE(GraphMethod):
             32.0 * len(graph) * self.n_neighbors_, f"t-SNE of {len(graph):,} rows", "Fit on a sample."
         )
         start = START_SPREAD * starting_map(self.init, graph, self.n_components_, rng)
-        P = self._affinities(graph)
+        P, twins = self._affinities(graph)
         run = iterate(descend(P, start, schedule), "t-SNE", len(schedule), 0, must_converge=False)
         self.kl_divergence_, self.n_iter_ = divergence(P, run.state), len(schedule)
-        return run.state - run.state.mean(axis=0, dtype=float)
+        return finished(run.state, twins)
 
-    def _affinities(self, graph: NeighborGraph) -> csr_array:
-        """nP, whose rows sum to about 1."""
+    def _affinities(self, graph: NeighborGraph) -> tuple[csr_array, np.ndarray]:
+        """nP, whose rows sum to about 1; and each row's group of twins."""
         near = graph.nearest(self.n_neighbors_)
-        indices, conditional = near.indices, gaussian_affinities(near.distances, self.perplexity_)
+        indices, twins = near.indices, twin_groups(near)
+        conditional = gaussian_affinities(near.distances, self.perplexity_)
         del near
-        least = NEGLIGIBLE / self.perplexity_ if len(graph) > MANY_ROWS else np.finfo(np.float32).eps
+        least = NEGLIGIBLE / self.perplexity_ if len(graph) > MANY_ROWS else float(np.finfo(np.float32).eps)
         P = symmetrised(indices, conditional, lambda forth, back: (forth + back) / 2, least)
         P.data *= np.float32(len(graph) / P.data.sum(dtype=float))
-        return P
+        return P, twins
 
     def _exaggerations(self, n_rows: int) -> np.ndarray:
         late, steps = positive("exaggeration", self.exaggeration), whole_number("max_iter", self.max_iter)
         # Pulled harder than this, a graph whose rows are nearly all neighbours folds into a line.
-        early = max(late, min(EARLY_EXAGGERATION, n_rows / self.n_neighbors_))
+        early = max(late, min(EARLY_EXAGGERATION, 2 * n_rows / self.n_neighbors_))
         return np.interp(np.arange(steps) / steps, [EARLY_SHARE / 2, EARLY_SHARE], [early, late])
 
     @property
@@ -163,5 +169,7 @@ class TSNE(GraphMethod):
         return min(PLACING_NEIGHBORS, self.n_neighbors_)
 
     def _place_new(self, prepared: Array, near: Neighborhoods) -> np.ndarray:
-        weights = gaussian_affinities(near.distances, min(PLACING_PERPLEXITY, max(1, self._placing_neighbors / 2)))
+        weights = gaussian_affinities(
+            near.distances, min(PLACING_PERPLEXITY, max(1, self._placing_neighbors / 2))
+        )
         return balanced(self._coordinates[near.indices], weights, PLACING_RADIUS)

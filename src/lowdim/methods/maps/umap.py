@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from lowdim.core.arrays import Array
 from lowdim.core.caveats import warn
@@ -21,6 +20,7 @@ from lowdim.methods.maps.labels import class_codes, guided, shared_classes
 from lowdim.methods.maps.layout import epochs
 from lowdim.methods.maps.placing import balanced
 from lowdim.methods.maps.start import starting_map
+from lowdim.methods.maps.twins import finished, twin_groups
 from lowdim.methods.traits import DataShape
 from lowdim.neighbors.neighbor_graph import NeighborGraph
 from lowdim.neighbors.search import Neighborhoods
@@ -136,18 +136,16 @@ class UMAP(GraphMethod):
         needed = len(graph) * (48.0 * self.n_neighbors_ + 40.0 * self.n_components_)
         require_memory(needed, f"UMAP of {len(graph):,} rows", "Fit on a sample.")
         start = START_SPREAD * starting_map(self.init, graph, self.n_components_, rng)
-        steps = epochs(self._links(graph, classes), start, min_dist, self.n_iter_, rng)
-        Y = iterate(steps, "UMAP", self.n_iter_, 0, must_converge=False).state
-        return Y - Y.mean(axis=0, dtype=float)
-
-    def _links(self, graph: NeighborGraph, classes: np.ndarray | None) -> csr_array:
         near = graph.nearest(self.n_neighbors_ - 1)
         strengths = fuzzy_memberships(near.distances)
         if classes is not None:
             strengths = guided(
                 strengths, near.indices, shared_classes(classes, graph.members), self.target_weight
             )
-        return symmetrised(near.indices, strengths, _union, NEGLIGIBLE)
+        steps = epochs(
+            symmetrised(near.indices, strengths, _union, NEGLIGIBLE), start, min_dist, self.n_iter_, rng
+        )
+        return finished(iterate(steps, "UMAP", self.n_iter_, 0, must_converge=False).state, twin_groups(near))
 
     @property
     def _placing_neighbors(self) -> int:
