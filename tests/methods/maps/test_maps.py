@@ -55,6 +55,14 @@ def test_many_copies_of_a_row_change_nothing(kind):
 
 
 @both
+def test_clusters_far_apart_stay_whole(kind):
+    X, y = blobs([100] * 4, 10, 1000)
+    Z = kind(max_iter=100).fit_transform(X)
+    centres = np.array([Z[y == label].mean(axis=0) for label in range(4)])
+    assert (cdist(Z, centres).argmin(axis=1) == y).all()
+
+
+@both
 def test_a_hundred_rows_do_not_collapse(kind):
     Z = kind().fit_transform(DIGITS[:100])
     assert metrics.trustworthiness(DIGITS[:100], Z) > 0.96 and pdist(Z).min() > 1e-3 * Z.std()

@@ -19,6 +19,7 @@ from lowdim.core.threads import in_order, thread_count
 
 ZERO = np.float32(0)
 FIRST_RATE, MOMENTUM = 0.6, np.float32(0.9)
+LONGEST_MOVE = 0.3  # a cluster that starts tight would otherwise burst, and fling its rows into others
 PUSHERS = 64  # rows that push each row in an epoch: a run of a shuffled copy, which reads along memory
 PUSH_WEIGHT = np.float32(5 / PUSHERS)  # together they weigh five times the row's links, as in the paper
 HARDEST_PUSH = np.float32(4)
@@ -115,5 +116,5 @@ def epochs(
         list(in_order(partial(part, epoch), parts))
         moves *= MOMENTUM
         moves += FIRST_RATE * (1 - epoch / count) ** 2 * forces
-        Y += moves
+        Y += np.clip(moves, -LONGEST_MOVE, LONGEST_MOVE, out=moves)
         yield Step(Y, 0.0, 1.0)
