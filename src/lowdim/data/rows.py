@@ -170,6 +170,11 @@ class Rows(ABC):
     def whole(self) -> Array:
         return self.take(np.arange(self.n_rows))
 
+    def targets(self) -> tuple[np.ndarray | None, np.ndarray]:
+        """The labels of all the rows, if they have any, and their weights."""
+        labels, weights = zip(*self.reduce(lambda block: [(block.y, block.weights)]), strict=True)
+        return None if labels[0] is None else np.concatenate(labels), np.concatenate(weights)
+
     def derived(self, work: Callable[[Array], Array], width: int, dtype: Any) -> "Rows":
         """The rows after `work`, which gives `width` columns of `dtype`. Labels and weights stay."""
         return self.lazily(work, width, dtype)

@@ -14,8 +14,21 @@ from lowdim.neighbors.graph import edges
 from lowdim.neighbors.search import Neighborhoods
 
 
-def is_graph(distances: Array) -> bool:
-    return issparse(distances) and distances.nnz < distances.shape[0] * (distances.shape[1] - 1)
+def is_graph(distances: Array, *, square: bool = True) -> bool:
+    """Whether some row lacks more than its distance to itself."""
+    if not issparse(distances):
+        return False
+    held, size = np.diff(distances.indptr), distances.shape[1]
+    if square and len(held) == size:
+        held = held - (marked(distances).diagonal() != 0)
+    return bool(held.min() < size - 1)
+
+
+def marked(graph: Array) -> Array:
+    """With −1 for each stored 0, so that such links count in a row's fingerprint."""
+    if not issparse(graph):
+        return graph
+    return csr_array((np.where(graph.data == 0, -1, graph.data), graph.indices, graph.indptr), graph.shape)
 
 
 def holds_graph(anchors: Anchors) -> bool:

@@ -105,10 +105,10 @@ def sharing_graphs(count: int) -> Iterator[None]:
 
 def neighbor_graph(X: Array, metric: str, positions: np.ndarray, count: int) -> NeighborGraph:
     """The graph of X, the training rows at `positions`, ready to give about `count` neighbours."""
-    prints, shared = fingerprints(X), _shared.get()
     if metric == "precomputed" and given_graph.is_graph(X):
-        each = np.arange(len(prints))
+        each, prints = np.arange(X.shape[0]), fingerprints(given_graph.marked(X))
         return NeighborGraph(NeighborSearch(given_graph.graph_anchors(X)), each, each, prints)
+    prints, shared = fingerprints(X), _shared.get()
     if shared is None:
         return _built(X, prints, metric, positions, count)
     key = (metric, type(X), X.dtype, hashlib.sha256(prints.data).digest())

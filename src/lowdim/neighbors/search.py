@@ -121,6 +121,7 @@ class NeighborSearch:
     def of(cls, anchors: Anchors, count: int, rng: np.random.Generator) -> "NeighborSearch":
         """A search for about `count` neighbours. If it is approximate, `index.recall` says how good it is."""
         exact, points = cls(anchors), anchors.points
+        exact._refuse_overflow(points)
         if len(anchors) < APPROXIMATE_ROWS or not _dense_euclidean(anchors):
             return exact
         if points.shape[1] <= FAST_TREE_DIMENSIONS:
@@ -154,8 +155,21 @@ class NeighborSearch:
     def _cells(self) -> Cells:
         return Cells.in_given_order(self.anchors.points)
 
+    def _refuse_overflow(self, prepared: Array) -> None:
+        if self.uses_tree or self.anchors.columns is not None:
+            return
+        with np.errstate(all="ignore"):
+            lengths = to_host(squared_lengths(prepared))
+        limit = np.finfo(self.anchors.points.dtype).max / 16
+        if not (lengths < limit).all():
+            raise ValueError(
+                "A row lies so far from the others that its distances overflow. If a huge value in it means "
+                "missing, replace that value; if not, use float64."
+            )
+
     def query(self, prepared: Array, count: int) -> Neighborhoods:
         """The nearest anchors of prepared rows. A tensor is searched on its device."""
+        self._refuse_overflow(prepared)
         grouped = self.index is not None and not is_tensor(prepared) and prepared.shape[0] > QUERY_ROWS
         order = self._filled.grouped(prepared) if grouped else None
         return self._collected(self._blocks(prepared, count, order), prepared.shape[0], count)

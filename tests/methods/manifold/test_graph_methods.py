@@ -139,6 +139,13 @@ def test_a_graph_that_cannot_be_used_is_refused(change, cause):
         Isomap(metric="precomputed").fit(change(kneighbors_graph(X, 12, mode="distance")))
 
 
+def test_one_absent_pair_is_not_read_as_zero():
+    D = cdist(X, X)
+    kept = np.nonzero(D.max() > D)
+    Z = Isomap(metric="precomputed").fit_transform(sparse.csr_array((D[kept], kept)))
+    close(np.abs(Z), np.abs(Isomap().fit_transform(X)), 1e-6)
+
+
 def test_a_given_graph_in_pieces_is_joined_with_a_warning():
     with pytest.warns(UserWarning, match="2 pieces"):
         Z = Isomap(metric="precomputed").fit_transform(

@@ -63,6 +63,42 @@ def test_clusters_far_apart_stay_whole(kind):
 
 
 @both
+def test_a_wild_cell_does_not_make_twins_of_the_rest(kind):
+    X = DIGITS[:80].copy()
+    X[0, 0] = 1e9
+    assert len(np.unique(kind().fit_transform(X), axis=0)) == 80
+
+
+@both
+def test_rows_that_the_metric_cannot_tell_apart_share_a_point(kind):
+    Z = kind(metric="cosine").fit_transform(
+        np.r_[DIGITS[:300], DIGITS[0] * np.linspace(1.1, 9, 100)[:, None]]
+    )
+    assert (Z[300:] == Z[0]).all()
+
+
+@both
+def test_ties_that_differ_by_rounding_keep_their_links(kind):
+    grid = 0.1 * np.indices((3,) * 5).reshape(5, -1).T
+    assert metrics.trustworthiness(grid, kind().fit_transform(grid)) > 0.9
+
+
+@both
+def test_a_value_that_overflows_is_refused(kind):
+    X = DIGITS[:100].astype(np.float32)
+    with pytest.raises(ValueError, match="overflow"):
+        kind(max_iter=5).fit(X).transform(np.full((1, 64), -3.4e38, np.float32))
+
+
+def test_groups_of_copies_in_a_given_graph_stay_apart():
+    X = np.r_[DIGITS[:100], np.repeat(DIGITS[100:102], 20, axis=0)]
+    Z = UMAP(metric="precomputed").fit_transform(
+        NearestNeighbors(n_neighbors=15).fit(X).kneighbors_graph(mode="distance")
+    )
+    assert (Z[100] != Z[120]).all()
+
+
+@both
 def test_a_hundred_rows_do_not_collapse(kind):
     Z = kind().fit_transform(DIGITS[:100])
     assert metrics.trustworthiness(DIGITS[:100], Z) > 0.96 and pdist(Z).min() > 1e-3 * Z.std()

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from samples import close
 from scipy.spatial import cKDTree
+from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_rand_score
@@ -43,10 +44,19 @@ def test_labels_are_ignored_unless_asked_for():
     assert metrics.label_accuracy(UMAP(target_weight=0.8).fit_transform(NOISE, CLASSES), CLASSES) > 0.9
 
 
+def test_labels_guide_a_matrix_of_distances_too():
+    Z = UMAP(metric="precomputed", target_weight=0.8).fit_transform(cdist(NOISE, NOISE), CLASSES)
+    assert metrics.label_accuracy(Z, CLASSES) > 0.9
+
+
 def test_a_missing_label_is_unknown_however_it_is_written():
     hidden, model = np.arange(300) % 7 == 0, UMAP(target_weight=0.5, max_iter=30)
     want = model.fit_transform(NOISE, np.where(hidden, -1, CLASSES))
-    for labels in (np.where(hidden, np.nan, CLASSES), np.where(hidden, None, CLASSES.astype(str))):
+    for labels in (
+        np.where(hidden, np.nan, CLASSES),
+        np.where(hidden, None, CLASSES.astype(str)),
+        np.where(hidden, "-1", CLASSES.astype(str)),
+    ):
         close(model.fit_transform(NOISE, labels), want, 0)
 
 

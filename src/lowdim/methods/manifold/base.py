@@ -78,9 +78,8 @@ class ManifoldMethod(Reducer):
         if not self._precomputed:
             return rows
         given = rows.whole()
-        return ArrayRows(
-            like(checked_square(given, rows.names, distances=distances), given), rows.requirements
-        )
+        square = like(checked_square(given, rows.names, distances=distances), given)
+        return ArrayRows(square, rows.requirements, *(rows.targets() if rows.requirements.target else ()))
 
     def _remember(
         self, rows: Array, coordinates: np.ndarray, landmarks: int | None, *, local: bool = True

@@ -17,7 +17,7 @@ from lowdim.methods.base import saved
 from lowdim.methods.manifold.base import ManifoldMethod
 from lowdim.methods.manifold.preimage import KEPT_ROWS
 from lowdim.methods.traits import DataShape, Traits
-from lowdim.neighbors.given_graph import holds_graph, is_graph, stored_neighbors
+from lowdim.neighbors.given_graph import holds_graph, is_graph, marked, stored_neighbors
 from lowdim.neighbors.neighbor_graph import NeighborGraph, neighbor_graph
 from lowdim.neighbors.search import Neighborhoods
 from lowdim.neighbors.tether import tethered
@@ -138,7 +138,7 @@ class GraphMethod(ManifoldMethod):
         return max(scores, key=scores.__getitem__)
 
     def _place(self, X: Array) -> Array:
-        results, new = self._known.recall(X)
+        results, new = self._known.recall(marked(X) if holds_graph(self._search.anchors) else X)
         if len(new):
             results[new] = self._placed(take_rows(X, new))
         return like(results, X, dtype_of(X))
@@ -158,7 +158,7 @@ class GraphMethod(ManifoldMethod):
     def _neighbors_of(self, X: Array) -> tuple[Array, Neighborhoods]:
         """New rows as the anchors measure them, and their nearest anchors."""
         anchors, count = self._search.anchors, self._placing_neighbors
-        if self._precomputed and (holds_graph(anchors) or is_graph(X)):
+        if self._precomputed and (holds_graph(anchors) or is_graph(X, square=False)):
             graph = _as_graph(to_host(X))[:, anchors.columns] / anchors.unit
             self._check_new(graph.data)
             return graph, stored_neighbors(graph, count)

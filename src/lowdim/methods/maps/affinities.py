@@ -16,13 +16,17 @@ from lowdim.core.compiled import kernel
 from lowdim.core.threads import in_order
 
 STEPS, CLOSE = 40, 1e-5  # Newton's method on log β stops when the equation holds this closely
+TIE = 2e-5  # distances this close may differ only by float32's rounding
 LONGEST_STEP = 2.0
 STEEPEST = 1e6  # β stops here, where ties make the target impossible
 
 
-def _decays(excess: np.ndarray, target: float, *, entropy: bool) -> np.ndarray:
-    """exp(−β x) for rows x that start at 0, where β gives each row the target entropy or log sum."""
-    x = (excess / nonzero_or_one(np.median(excess, axis=1, keepdims=True))).astype(float)
+def _decays(values: np.ndarray, target: float, *, entropy: bool) -> np.ndarray:
+    """exp(−β x) for each row's excess x over its least, where β gives the target entropy or log sum."""
+    x = values - values.min(axis=1, keepdims=True)
+    x[x <= TIE * values] = 0
+    middle = np.median(x, axis=1, keepdims=True)
+    x /= np.where(middle > 0, middle, nonzero_or_one(x.max(axis=1, keepdims=True)))
     log_beta, weights = np.zeros(len(x)), np.empty_like(x)
     low, high = np.full(len(x), -np.log(STEEPEST)), np.full(len(x), np.log(STEEPEST))
     active = np.arange(len(x))
@@ -59,7 +63,7 @@ def gaussian_affinities(distances: np.ndarray, perplexity: float) -> np.ndarray:
     """p(j | i), for each row's distances in ascending order."""
 
     def weigh(d: np.ndarray) -> np.ndarray:
-        weights = _decays(d**2 - d[:, :1] ** 2, np.log(perplexity), entropy=True)
+        weights = _decays(d**2, np.log(perplexity), entropy=True)
         return weights / weights.sum(axis=1, keepdims=True)
 
     return _by_blocks(weigh, distances)
@@ -68,7 +72,7 @@ def gaussian_affinities(distances: np.ndarray, perplexity: float) -> np.ndarray:
 def fuzzy_memberships(distances: np.ndarray) -> np.ndarray:
     """The strength of each link, from 0 to 1, for each row's distances in ascending order."""
     total = np.log2(distances.shape[1] + 1)  # the row itself counts as a neighbour
-    return _by_blocks(lambda d: _decays(d - d[:, :1], np.log(total), entropy=False), distances)
+    return _by_blocks(lambda d: _decays(d, np.log(total), entropy=False), distances)
 
 
 @kernel

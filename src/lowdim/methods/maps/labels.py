@@ -12,13 +12,15 @@ WEAKEST = 1e-20  # a row with no neighbour of its class still keeps its links
 
 def class_codes(rows: Rows) -> np.ndarray:
     """A number for each row's class. A label that is missing, or −1, is unknown."""
-    parts = rows.reduce(lambda block: [(block.y, block.weights)])
-    if parts[0][0] is None:
+    y, weights = rows.targets()
+    if y is None:
         raise ValueError(
             "With target_weight above 0, UMAP requires y to be passed, but the target y is None."
         )
-    y, weights = map(np.concatenate, zip(*parts, strict=True))
-    codes, classes = pd.factorize(pd.Series(y).mask(weights == 0).replace(UNKNOWN, np.nan))
+    labels = pd.Series(y).mask(weights == 0)
+    if (numbers := pd.to_numeric(labels, errors="coerce")).count() == labels.count():  # a file gives text
+        labels = numbers
+    codes, classes = pd.factorize(labels.mask(labels.isin([UNKNOWN, str(UNKNOWN)])))
     if classes.dtype.kind == "f" and (classes % 1).any():
         raise ValueError("The labels are measurements, and target_weight needs classes. Put them into bins.")
     return codes

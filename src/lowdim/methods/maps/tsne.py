@@ -150,7 +150,7 @@ class TSNE(GraphMethod):
     def _affinities(self, graph: NeighborGraph) -> tuple[csr_array, np.ndarray]:
         """nP, whose rows sum to about 1; and each row's group of twins."""
         near = graph.nearest(self.n_neighbors_)
-        indices, twins = near.indices, twin_groups(near)
+        indices, twins = near.indices, twin_groups(near, squared=graph.anchors.angular)
         conditional = gaussian_affinities(near.distances, self.perplexity_)
         del near
         least = NEGLIGIBLE / self.perplexity_ if len(graph) > MANY_ROWS else float(np.finfo(np.float32).eps)

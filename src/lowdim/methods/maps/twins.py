@@ -6,12 +6,15 @@ from scipy.sparse.csgraph import connected_components
 
 from lowdim.neighbors.search import Neighborhoods
 
-TWIN = 1e-4  # of the distance to a row's farthest neighbour
+TWIN = 1e-4  # of the distance to a row's farthest neighbour, and of the usual distance between neighbours
+ROUNDING = 1e-6  # of that usual distance; so close, rows are twins even if all their neighbours are too
 
 
-def twin_groups(near: Neighborhoods) -> np.ndarray:
-    """A number for each row, which twins share."""
-    rows, slots = np.nonzero(near.distances < TWIN * near.distances[:, -1:])
+def twin_groups(near: Neighborhoods, *, squared: bool) -> np.ndarray:
+    """A number for each row, which twins share. Distances such as 1 − cos are `squared`."""
+    power, usual = 1 + squared, np.median(near.distances[:, near.distances.shape[1] // 2])
+    limits = np.maximum(TWIN**power * np.minimum(near.distances[:, -1:], usual), ROUNDING**power * usual)
+    rows, slots = np.nonzero(near.distances <= limits)
     links = coo_array((np.ones(len(rows)), (rows, near.indices[rows, slots])), (len(near.indices),) * 2)
     return connected_components(links, directed=False)[1]
 

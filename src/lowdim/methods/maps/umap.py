@@ -145,7 +145,10 @@ class UMAP(GraphMethod):
         steps = epochs(
             symmetrised(near.indices, strengths, _union, NEGLIGIBLE), start, min_dist, self.n_iter_, rng
         )
-        return finished(iterate(steps, "UMAP", self.n_iter_, 0, must_converge=False).state, twin_groups(near))
+        return finished(
+            iterate(steps, "UMAP", self.n_iter_, 0, must_converge=False).state,
+            twin_groups(near, squared=graph.anchors.angular),
+        )
 
     @property
     def _placing_neighbors(self) -> int:
