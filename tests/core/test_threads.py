@@ -1,12 +1,13 @@
 import io
 import threading
 import time
+from functools import partial
 
 import pytest
 from threadpoolctl import threadpool_info
 
 from lowdim.core import progress
-from lowdim.core.threads import in_order, using_threads
+from lowdim.core.threads import in_order, standing_threads, using_threads
 
 
 def test_one_job_means_one_thread():
@@ -37,3 +38,11 @@ def test_progress_shows_only_on_a_terminal(monkeypatch, terminal):
     for _ in progress.progress(range(3), "Working", 3):
         time.sleep(0.01)
     assert ("Working" in screen.getvalue()) == terminal
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_standing_threads_do_every_job_once_in_every_round(threads):
+    done = []
+    with using_threads(threads), standing_threads() as run:
+        answers = [run([partial(done.append, job) for job in range(9)], lambda: "mine") for _ in range(50)]
+    assert answers == ["mine"] * 50 and sorted(done) == sorted(list(range(9)) * 50)

@@ -119,3 +119,34 @@ def _finished(future: Future[Any]) -> Any:
     for caveat in caveats:
         warn(*caveat)
     return result
+
+
+@contextmanager
+def standing_threads() -> Iterator[Callable[..., Any]]:
+    """For a loop of steps so short that starting threads for each would cost as much as the work.
+
+    It gives `run(jobs, meanwhile)`, which does the jobs and returns what `meanwhile()` does. The calling
+    thread sees to `meanwhile`, with half of the threads at its call, and then to any job not yet begun.
+    """
+    threads = thread_count()
+
+    def run(jobs: list[Callable[[], Any]], meanwhile: Callable[[], Any] = lambda: None) -> Any:
+        if threads == 1 or len(jobs) < 2:
+            for job in jobs:
+                job()
+            return meanwhile()
+        futures = [pool.submit(job) for job in jobs]
+        token = _allowed.set(threads // 2)
+        try:
+            result = meanwhile()
+        finally:
+            _allowed.reset(token)
+        for job, future in zip(reversed(jobs), reversed(futures), strict=True):
+            if future.cancel():
+                job()
+            else:
+                future.result()
+        return result
+
+    with ThreadPoolExecutor(max(1, threads - 1)) as pool:
+        yield run

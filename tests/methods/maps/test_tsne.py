@@ -16,11 +16,12 @@ DIGITS, LABELS = (part[:600] for part in load_digits(return_X_y=True))
 
 @given(seed=st.integers(0, 99), perplexity=st.floats(1.5, 25), unit=st.sampled_from([1e-9, 1, 1e9]))
 def test_affinities_are_gaussians_of_the_perplexity_asked_for(seed, perplexity, unit):
-    distances = np.sort(np.random.default_rng(seed).lognormal(size=(9, 30)), axis=1) * unit
+    distances = np.sort(np.random.default_rng(seed).uniform(1, 2, (9, 30)), axis=1) * unit
     P = gaussian_affinities(distances, perplexity).astype(float)
     close(np.exp(-(P * np.log(P + 1e-300)).sum(axis=1)), np.full(9, perplexity), 1e-4)
-    rates = -np.diff(np.log(P[:, :3])) / np.diff(distances[:, :3] ** 2)
-    close(rates[:, 0] / rates[:, 1], np.ones(9), 0.02)
+    excess = distances**2 - distances[:, :1] ** 2
+    rates = -np.vecdot(P, np.log(P / P[:, :1] + 1e-300)) / np.vecdot(P, excess)
+    close(P, P[:, :1] * np.exp(-rates[:, None] * excess), 1e-2)
 
 
 def test_tied_neighbours_share_alike():

@@ -5,101 +5,85 @@ n / exaggeration of Belkina and others (2019).
 """
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from lowdim.core.arrays import squared_lengths
-from lowdim.core.blocks import BLOCK_CELLS, CACHE_CELLS, spans
+from lowdim.core.blocks import BLOCK_CELLS, spans
 from lowdim.core.compiled import kernel
 from lowdim.core.iterate import Step
-from lowdim.core.threads import in_order, thread_count
-from lowdim.methods.maps.field import Repulsion, repulsion
+from lowdim.core.threads import in_order, standing_threads, thread_count
+from lowdim.methods.maps.field import repulsion
 
-Pull = tuple[np.float32, np.float32, np.float32]
+Links = tuple[np.ndarray, np.ndarray, np.ndarray]  # the three arrays of a CSR matrix
 
 ZERO, ONE = np.float32(0), np.float32(1)
 MOMENTUM = np.float32(0.8)
 GAIN_STEP, GAIN_DECAY, LEAST_GAIN = np.float32(0.2), np.float32(0.8), np.float32(0.01)
 LONGEST_STEP = np.float32(5)  # keeps a point from being thrown clear of the map
+JOB_ROWS, JOBS_A_THREAD = 3000, 4  # jobs worth a thread, and enough of them to share the work evenly
 LEAST_SPREAD = 1e-2  # exaggeration can shrink a small map to nothing, so it is held at this size
 
 
 @kernel
-def _pull_2d(
-    starts: np.ndarray, ends: np.ndarray, affinities: np.ndarray, points: np.ndarray, Y: np.ndarray, i: int
-) -> Pull:
-    """Σ p w (yⱼ − yᵢ). Both of a neighbour's coordinates come in one load, which is half the time."""
-    x = y = ZERO
-    for link in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
-        point = points[ends[link]]
-        dx = np.uint32(point).view(np.float32) - Y[i, 0]
-        dy = np.uint32(point >> np.uint64(32)).view(np.float32) - Y[i, 1]
-        strength = affinities[link] / (ONE + dx * dx + dy * dy)
-        x, y = x + strength * dx, y + strength * dy
-    return x, y, ZERO
-
-
-@kernel
-def _pull_3d(starts: np.ndarray, ends: np.ndarray, affinities: np.ndarray, Y: np.ndarray, i: int) -> Pull:
-    x = y = z = ZERO
-    for link in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
-        j = ends[link]
-        dx, dy, dz = Y[j, 0] - Y[i, 0], Y[j, 1] - Y[i, 1], Y[j, 2] - Y[i, 2]
-        strength = affinities[link] / (ONE + dx * dx + dy * dy + dz * dz)
-        x, y, z = x + strength * dx, y + strength * dy, z + strength * dz
-    return x, y, z
-
-
-@kernel
-def _step(
-    links: tuple[np.ndarray, np.ndarray, np.ndarray],
-    Y: np.ndarray,
-    pushes: np.ndarray,
-    push_weight: float,
-    moves: np.ndarray,
-    gains: np.ndarray,
-    first: int,
-    out: np.ndarray,
-) -> None:
-    """The new positions of the rows from `first` on."""
+def _pulls_2d(links: Links, Y: np.ndarray, first: int, out: np.ndarray) -> None:
+    """Σ p w (yⱼ − yᵢ) for the rows from `first` on. A neighbour's two coordinates come in one load."""
     starts, ends, affinities = links
-    flat = Y.shape[1] == 2
-    points = Y.reshape(-1)[: Y.size // 2 * 2].view(np.uint64)
+    points = Y.reshape(-1).view(np.uint64)
     for i in range(first, first + len(out)):
-        pulls = (
-            _pull_2d(starts, ends, affinities, points, Y, i)
-            if flat
-            else _pull_3d(starts, ends, affinities, Y, i)
-        )
-        for axis in range(Y.shape[1]):
-            force = pulls[axis] + np.float32(push_weight) * pushes[i, axis]
-            steady = force * moves[i, axis] > 0
-            gain = gains[i, axis] + GAIN_STEP if steady else max(gains[i, axis] * GAIN_DECAY, LEAST_GAIN)
-            move = min(max(MOMENTUM * moves[i, axis] + gain * force, -LONGEST_STEP), LONGEST_STEP)
-            gains[i, axis], moves[i, axis], out[i - first, axis] = gain, move, Y[i, axis] + move
+        own_x, own_y, x, y = Y[i, 0], Y[i, 1], ZERO, ZERO
+        for link in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+            point = points[ends[link]]
+            dx = np.uint32(point).view(np.float32) - own_x
+            dy = np.uint32(point >> np.uint64(32)).view(np.float32) - own_y
+            strength = affinities[link] / (ONE + dx * dx + dy * dy)
+            x, y = x + strength * dx, y + strength * dy
+        out[i - first, 0], out[i - first, 1] = x, y
+
+
+@kernel
+def _pulls_3d(links: Links, Y: np.ndarray, first: int, out: np.ndarray) -> None:
+    starts, ends, affinities = links
+    for i in range(first, first + len(out)):
+        x = y = z = ZERO
+        for link in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+            j = ends[link]
+            dx, dy, dz = Y[j, 0] - Y[i, 0], Y[j, 1] - Y[i, 1], Y[j, 2] - Y[i, 2]
+            strength = affinities[link] / (ONE + dx * dx + dy * dy + dz * dz)
+            x, y, z = x + strength * dx, y + strength * dy, z + strength * dz
+        out[i - first, 0], out[i - first, 1], out[i - first, 2] = x, y, z
+
+
+@kernel
+def _move(Y: np.ndarray, forces: np.ndarray, moves: np.ndarray, gains: np.ndarray) -> None:
+    """On flat arrays. A coordinate's gain grows for as long as its force keeps its direction."""
+    for i in range(len(Y)):
+        steady = forces[i] * moves[i] > 0
+        gains[i] = gains[i] + GAIN_STEP if steady else max(gains[i] * GAIN_DECAY, LEAST_GAIN)
+        moves[i] = min(max(MOMENTUM * moves[i] + gains[i] * forces[i], -LONGEST_STEP), LONGEST_STEP)
+        Y[i] += moves[i]
 
 
 def descend(P: csr_array, start: np.ndarray, exaggerations: Iterable[float]) -> Iterator[Step[np.ndarray]]:
-    """One step for each exaggeration."""
-    count = start.shape[1]
-    Y = _at_least_flat(start)
-    moves, gains = np.zeros_like(Y), np.ones_like(Y)
+    """One step for each exaggeration. The pulls are summed while the repulsion is worked out."""
+    count, Y = start.shape[1], _at_least_flat(start)
+    forces, moves, gains = np.empty_like(Y), np.zeros(Y.size, Y.dtype), np.ones(Y.size, Y.dtype)
     links = P.indptr.astype(np.int64), P.indices.astype(np.int32, copy=False).view(np.uint32), P.data
-    parts = spans(len(Y), max(CACHE_CELLS // 8, -(-len(Y) // (2 * thread_count()))))
-
-    def stepped(Y: np.ndarray, push: Repulsion, exaggeration: float) -> np.ndarray:
-        moved, weight = np.empty_like(Y), len(Y) / push.total / exaggeration
-        list(in_order(lambda s: _step(links, Y, push.forces, weight, moves, gains, s.start, moved[s]), parts))
-        return moved
-
-    for exaggeration in exaggerations:
-        Y = stepped(Y, repulsion(Y), exaggeration)
-        Y[:, count:] = 0
-        sample = Y[:: len(Y) // 1000 + 1]
-        if 0 < (spread := sample.std(axis=0).max()) < LEAST_SPREAD:
-            Y = (Y - sample.mean(axis=0)) * np.float32(LEAST_SPREAD / spread)
-        yield Step(Y[:, :count], exaggeration, 1.0)
+    pulls = _pulls_2d if Y.shape[1] == 2 else _pulls_3d
+    parts = spans(len(Y), max(JOB_ROWS, len(Y) // (JOBS_A_THREAD * thread_count())))
+    jobs = [partial(pulls, links, Y, span.start, forces[span]) for span in parts]
+    sample = Y[:: len(Y) // 1000 + 1]
+    with standing_threads() as run:
+        for exaggeration in exaggerations:
+            push = run(jobs, partial(repulsion, Y))
+            forces += push.forces * np.float32(len(Y) / push.total / exaggeration)
+            forces[:, count:] = 0
+            _move(Y.ravel(), forces.ravel(), moves, gains)
+            if 0 < (spread := sample.std(axis=0).max()) < LEAST_SPREAD:
+                Y[:] = (Y - sample.mean(axis=0)) * (LEAST_SPREAD / spread)
+            yield Step(Y[:, :count], exaggeration, 1.0)
 
 
 def _at_least_flat(Y: np.ndarray) -> np.ndarray:

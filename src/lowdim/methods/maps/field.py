@@ -17,6 +17,7 @@ from lowdim.methods.maps import field_kernels as kernels
 
 EXACT_ROWS = {2: 3000, 3: 10_000}  # up to here, by dimension, summing every pair is faster
 SPACING = 0.5  # w is smooth at this scale: the forces are right to a few per cent
+JOB_ROWS = 3000  # fewer do not repay starting a thread
 LEAST_EXTENT = 1e-9  # of a map whose points all coincide
 LEAST_CELLS = 24  # across a map that is still small
 MOST_CELLS = {2: 1400, 3: 40}
@@ -52,7 +53,7 @@ def by_pairs(Y: np.ndarray, reach: float = np.inf) -> Repulsion:
     def part(span: slice) -> None:
         kernels.near_pairs(axes, cells, shape, starts, falloff, span.start, sums[span])
 
-    list(in_order(part, spans(len(Y), max(512, len(Y) // (4 * thread_count())))))
+    list(in_order(part, spans(len(Y), max(JOB_ROWS, len(Y) // (4 * thread_count())))))
     forces = np.empty_like(Y)
     forces[order] = sums[:, : Y.shape[1]]
     return Repulsion(forces, float(sums[:, 3].sum(dtype=float)))

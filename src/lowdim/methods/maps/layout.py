@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 from lowdim.core.blocks import CACHE_CELLS, spans
 from lowdim.core.compiled import kernel
 from lowdim.core.iterate import Step
-from lowdim.core.threads import in_order, thread_count
+from lowdim.core.threads import standing_threads, thread_count
 
 ZERO = np.float32(0)
 FIRST_RATE, MOMENTUM = 0.6, np.float32(0.9)
@@ -104,17 +104,18 @@ def epochs(
     Y, tables = start.astype(np.float32, order="C"), force_tables(*curve(min_dist))
     shares = graph.data / np.repeat(graph.sum(axis=1), np.diff(graph.indptr))
     links = graph.indptr.astype(np.int64), graph.indices.astype(np.uint32), shares
-    parts = spans(len(Y), max(CACHE_CELLS // 16, -(-len(Y) // (2 * thread_count()))))
+    parts = spans(len(Y), max(CACHE_CELLS // 16, -(-len(Y) // (4 * thread_count()))))
     order = np.resize(rng.permutation(len(Y)), len(Y) + PUSHERS)  # a run may wrap round
     forces, moves, shuffled = np.empty_like(Y), np.zeros_like(Y), np.empty((Y.shape[1], len(order)), Y.dtype)
 
     def part(epoch: int, span: slice) -> None:
         _forces(links, tables, Y, shuffled, epoch, span.start, forces[span])
 
-    for epoch in range(count):
-        shuffled[:] = np.take(Y, order, axis=0).T
-        list(in_order(partial(part, epoch), parts))
-        moves *= MOMENTUM
-        moves += FIRST_RATE * (1 - epoch / count) ** 2 * forces
-        Y += np.clip(moves, -LONGEST_MOVE, LONGEST_MOVE, out=moves)
-        yield Step(Y, 0.0, 1.0)
+    with standing_threads() as run:
+        for epoch in range(count):
+            shuffled[:] = np.take(Y, order, axis=0).T
+            run([partial(part, epoch, span) for span in parts])
+            moves *= MOMENTUM
+            moves += FIRST_RATE * (1 - epoch / count) ** 2 * forces
+            Y += np.clip(moves, -LONGEST_MOVE, LONGEST_MOVE, out=moves)
+            yield Step(Y, 0.0, 1.0)

@@ -25,7 +25,7 @@ from lowdim.neighbors.search import Neighborhoods
 
 NEIGHBORS_A_PERPLEXITY = 3  # a Gaussian of that perplexity has next to no weight beyond
 MANY_ROWS, FEWER_NEIGHBORS = 20_000, 2  # on many rows the farthest third is not worth its search
-NEGLIGIBLE = 0.05  # on many rows, a link is dropped under this share of 1 / perplexity
+NEGLIGIBLE = 0.15  # on many rows, a link is dropped under this share of 1 / perplexity
 EARLY_EXAGGERATION, EARLY_SHARE = 12.0, 0.25  # it fades out over the second half of this share of the steps
 MOST_COMPONENTS = 3
 START_SPREAD = 1e-2
@@ -55,7 +55,7 @@ class TSNE(GraphMethod):
         or a sparse neighbour graph, and `transform` the same from new rows to the training rows.
     init : {"pca", "spectral", "random"} or array-like of shape (n_samples, n_components), default="pca"
         Where the map starts, which decides its large-scale layout. Its scale does not matter.
-    max_iter : int, default=750
+    max_iter : int, default=500
         The number of steps, of which the first quarter is the early phase.
     random_state : int, Generator or None, default=0
         Seeds the map. A seed gives the same map on any number of threads; None gives another on each run.
@@ -99,7 +99,7 @@ class TSNE(GraphMethod):
         exaggeration: float = 1.0,
         metric: str = "euclidean",
         init: Any = "pca",
-        max_iter: int = 750,
+        max_iter: int = 500,
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
