@@ -110,7 +110,7 @@ def test_users_text_stays_text(run):
     ("arguments", "cause"),
     [
         ("reduce absent.csv", "No such file"),
-        ("reduce t.csv -m tsne", "isomap"),
+        ("reduce t.csv -m sammon", "isomap"),
         ("reduce t.csv -k 99", "at most 6"),
         ("reduce t.csv -k many", "n_components"),
         ("reduce t.csv -m lda", "--label"),

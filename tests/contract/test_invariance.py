@@ -45,7 +45,7 @@ def test_fit_transform_is_fit_then_transform(name):
 @pytest.mark.parametrize("kind", ["smooth", "tied", "nearly repeated"])
 def test_a_nudged_row_lands_beside_itself(name, kind):
     rng = np.random.default_rng(0)
-    counts = rng.poisson(1, (len(X), 8)).astype(float)
+    counts = rng.poisson(np.exp(X[:, :1] / 2), (len(X), 8)).astype(float)
     data = {"smooth": X, "tied": counts, "nearly repeated": np.r_[X[:-9], X[:9] + 1e-9]}[kind]
     if kind == "tied" and name == "ksvd":
         pytest.skip("a greedy choice between tied atoms is a jump")
