@@ -17,6 +17,7 @@ from lowdim.linalg.observed_moments import Observed, observed_moments
 from lowdim.linalg.spectrum import Request, Spectrum, principal_axes
 from lowdim.methods.base import Reducer, saved
 from lowdim.methods.latent.model import LatentModel
+from lowdim.methods.latent.noise import OwnNoise
 from lowdim.methods.traits import Traits
 
 # The default tolerance grows with the observed cells: small tables converge fully in no time, and on
@@ -63,15 +64,23 @@ class LatentMethod(Reducer):
         self.n_components_ = model.W.shape[1]
         self._model = model if model.W.size else replace(model, W=np.zeros((rows.n_columns, 1)))
         self._certain = observed.constant & self.scale
-        variances = squared_lengths(self._model.W.T) + model.noise
-        total = max(variances.sum() + model.noise * (rows.n_columns - len(variances)), TINY)
-        self.components_ = (self._model.W.T * unit).astype(rows.dtype)
-        self.noise_variance_ = model.noise * unit**2
-        self.explained_variance_, self.explained_variance_ratio_ = variances * unit**2, variances / total
+        to_units = model.scale / units
+        loadings = self._model.W * to_units[:, None]
+        noise = model.noise * to_units**2
+        self.components_ = loadings.T.astype(rows.dtype)
+        self._publish_noise(noise)
+        lengths = squared_lengths(loadings.T)
+        along = np.where(lengths > 0, noise @ loadings**2 / nonzero_or_one(lengths), noise.mean())
+        self.explained_variance_ = lengths + along
+        self.explained_variance_ratio_ = self.explained_variance_ / max(lengths.sum() + noise.sum(), TINY)
         self.mean_ = model.mean.astype(rows.dtype)
         self.scale_ = units.astype(rows.dtype)
         self.n_missing_ = observed.missing
         self.history_, self.n_iter_ = run.history, max(1, len(run.history))
+
+    def _publish_noise(self, variances: np.ndarray) -> None:
+        """`variances` has each column's noise variance, after any scaling."""
+        self.noise_variance_: Any = float(variances.mean())
 
     def _spectrum(self, rows: Rows, observed: Observed, model: LatentModel, count: int | None) -> Spectrum:
         """The spectrum, in the model's units, of the rows with their gaps filled by `model`."""
@@ -89,12 +98,25 @@ class LatentMethod(Reducer):
         derive = rows.derived if observed.rows < rows.n_columns else rows.lazily
         return principal_axes(derive(ready, rows.n_columns, dtype), Request(count, tol=START_TOL), rng)
 
-    def _em(self, rows: Rows, observed: Observed, start: LatentModel, *, relevance: bool) -> Run[LatentModel]:
+    def _tolerance(self, observed: Observed) -> float:
+        usual = np.clip(TOL_PER_CELL * observed.counts.sum(), LEAST_TOL, MOST_TOL)
+        return float(usual) if self.tol is None else number("tol", self.tol)
+
+    def _em(
+        self,
+        rows: Rows,
+        observed: Observed,
+        start: LatentModel,
+        *,
+        relevance: bool,
+        own_noise: bool | OwnNoise = False,
+    ) -> Run[LatentModel]:
+        """With `own_noise`, the result is a factor model. An `OwnNoise` sets its floor or its prior."""
         from lowdim.methods.latent.em import em
 
-        usual = np.clip(TOL_PER_CELL * observed.counts.sum(), LEAST_TOL, MOST_TOL)
-        tol = usual if self.tol is None else number("tol", self.tol)
-        return iterate(em(rows, observed, start, tol, relevance=relevance), "EM", self.max_iter, tol)
+        own = OwnNoise(observed, pooled=relevance) if own_noise is True else own_noise or None
+        tol = self._tolerance(observed)
+        return iterate(em(rows, observed, start, tol, relevance=relevance, own=own), "EM", self.max_iter, tol)
 
     @property
     def _n_features_out(self) -> int:

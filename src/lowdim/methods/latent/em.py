@@ -1,5 +1,6 @@
 """EM for the latent model on data with gaps, with or without Bishop's relevance prior.
 
+The noise is one variance for all columns, or each column's own.
 The M-step regresses each column on [z, 1] over the rows that have it. Parameter expansion (Liu,
 Rubin and Wu 1998) then also fits the mean and covariance of z and folds them into μ and W, which
 keeps the likelihood rising and takes far fewer steps.
@@ -21,6 +22,7 @@ from lowdim.linalg.eigen import TINY, signs
 from lowdim.linalg.observed_moments import Observed
 from lowdim.methods.latent.inverses import packed_outer, solve_packed, unpacking
 from lowdim.methods.latent.model import LatentModel
+from lowdim.methods.latent.noise import OwnNoise, rescaled
 
 LEAST_NOISE = 1e-10  # of a cell's variance; exact data would otherwise drive the likelihood to infinity
 VANISHED = 1e-3  # of the noise variance; the prior only ever shrinks a column this short
@@ -31,7 +33,7 @@ class Expectations(NamedTuple):
     """Sums over rows, of u = [z, 1] and the residuals r."""
 
     log_likelihood: float
-    squares: float  # Σ r²
+    squares: np.ndarray  # Σ r² in each column
     cross: np.ndarray  # Σ u rᵀ
     by_column: np.ndarray  # Σ E[u uᵀ] over the rows that have each column, packed
     overall: np.ndarray  # Σ E[u uᵀ], packed
@@ -44,28 +46,39 @@ def _expect(model: LatentModel, dtype: Any, block: Block) -> Expectations:
     moments[: found.covariances.shape[0]] += found.covariances
     return Expectations(
         float(found.log_likelihoods.sum()),
-        float(to_host(squared_lengths(found.residuals), float).sum()),
+        to_host(squared_lengths(found.residuals.T), float),
         to_host(u @ found.residuals, float),
         to_host(moments @ found.seen, float),
         to_host(moments.sum(axis=1), float),
     )
 
 
-def _maximise(model: LatentModel, sums: Expectations, cells: float, prior: int) -> LatentModel:
+def orthogonal(model: LatentModel) -> LatentModel:
+    """The same model, with the columns of W orthogonal and the longest first."""
+    axes, lengths, _ = np.linalg.svd(model.W, full_matrices=False)
+    return replace(model, W=axes * lengths * signs(axes))
+
+
+def _maximise(
+    model: LatentModel, sums: Expectations, cells: float, prior: int, own: OwnNoise | None
+) -> LatentModel:
     """`prior` is the number of columns under the relevance prior, or 0 for maximum likelihood."""
     count = model.W.shape[1]
     index = unpacking(count + 1)
     penalties = np.r_[model.noise * prior / np.maximum(squared_lengths(model.W.T), TINY), 0]
     sums.by_column[np.diagonal(index)] += penalties[:, None]
     fitted = solve_packed(sums.by_column, sums.cross.copy())[1]
-    noise = (sums.squares - (fitted * sums.cross).sum() - penalties @ squared_lengths(fitted)) / cells
+    unexplained = sums.squares - (fitted * sums.cross).sum(axis=0)
     overall = sums.overall[index]
     n, centre = overall[-1, -1], overall[-1, :-1] / overall[-1, -1]
     W = fitted[:-1].T
     mean = model.mean + (fitted[-1] + W @ centre) * model.scale
     W = W @ np.linalg.cholesky((overall[:-1, :-1] - n * np.outer(centre, centre)) / (n + prior))
-    axes, lengths, _ = np.linalg.svd(W, full_matrices=False)  # the same model, with orthogonal columns
-    return LatentModel(mean, model.scale, axes * lengths * signs(axes), max(float(noise), LEAST_NOISE))
+    model = replace(model, mean=mean, W=W)
+    if own is not None:  # the prior is on W in units of the noise, so its penalty counts as noise
+        return rescaled(model, own.deviations(model.scale, unexplained, own.observed.counts))
+    noise = (unexplained.sum() - penalties @ squared_lengths(fitted)) / cells
+    return replace(model, noise=max(float(noise), LEAST_NOISE))
 
 
 def _expectations(rows: Rows, model: LatentModel, cells: float, tol: float) -> Expectations:
@@ -82,20 +95,30 @@ def _still_to_gain(gain: float, last_gain: float) -> float:
     return gain / (1 - rate)
 
 
-def em(rows: Rows, observed: Observed, model: LatentModel, tol: float, *, relevance: bool) -> Iterator[Step]:
+def em(
+    rows: Rows,
+    observed: Observed,
+    model: LatentModel,
+    tol: float,
+    *,
+    relevance: bool,
+    own: OwnNoise | None = None,
+) -> Iterator[Step]:
     """Each step gives a model, its mean log-likelihood, and the gain per observed cell still to come."""
     live = ~(observed.constant & relevance)  # under the prior, constant columns would drag the noise down
     cells, prior = float(observed.counts[live].sum()), int(live.sum()) * relevance
-    jacobian = float(observed.counts @ np.log(model.scale))
+    if own is not None:
+        model = orthogonal(rescaled(model, own.floored(model.scale * np.sqrt(model.noise))))
     last, last_gain = -np.inf, np.inf
     while True:
         sums = _expectations(rows, model, cells, tol)
         idle = (observed.counts.sum() - cells) / 2 * np.log(model.noise)
         log_prior = -prior / 2 * np.log(squared_lengths(model.W.T)).sum() if relevance else 0
-        objective = sums.log_likelihood + idle + log_prior
+        log_likelihood = sums.log_likelihood - float(observed.counts @ np.log(model.scale))
+        objective = log_likelihood + idle + log_prior + (own.log_prior(model.scale) if own else 0)
         gain = max(objective - last, 0) / cells
-        yield Step(model, (sums.log_likelihood - jacobian) / observed.rows, _still_to_gain(gain, last_gain))
-        model, last, last_gain = _maximise(model, sums, cells, prior), objective, gain
+        yield Step(model, log_likelihood / observed.rows, _still_to_gain(gain, last_gain))
+        model, last, last_gain = orthogonal(_maximise(model, sums, cells, prior, own)), objective, gain
         kept = squared_lengths(model.W.T) > VANISHED * model.noise
         if relevance and not kept.all():  # the objective is now another, so its gains start afresh
             model, last, last_gain = replace(model, W=model.W[:, kept]), -np.inf, np.inf
