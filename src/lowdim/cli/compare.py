@@ -27,6 +27,7 @@ def compare(
         ),
     ] = None,
     scale: shared.Scale = False,
+    groups: shared.Groups = None,
     *,
     reading: shared.Reading,
 ) -> None:
@@ -41,18 +42,26 @@ def compare(
     """
     from lowdim.cli.files import check_files
     from lowdim.report.recipes import origin_of
-    from lowdim.workflow.annotations import labels_and_names
+    from lowdim.workflow.annotations import groups_of, labels_and_names
     from lowdim.workflow.engine import Engine
     from lowdim.workflow.selection import select
 
     check_files([data], None, page=output)
     chosen = [method_key(name.strip()) for names in methods for name in names.split(",")] if methods else None
+    if groups is not None:
+        reading = reading.without(groups)
     with reading.open(data, label) as source:
         selection = select(source.table(), label)
         say(*selection.description())
         labels, names = labels_and_names(selection)
         result = lowdim.compare(
-            Engine().rows(selection), labels, chosen, components, scale=scale, names=names
+            Engine().rows(selection),
+            labels,
+            chosen,
+            components,
+            scale=scale,
+            groups=groups_of(selection, groups),
+            names=names,
         )
     show(result, origin_of(Path(data).name, source, selection), output)
 

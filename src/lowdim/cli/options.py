@@ -34,6 +34,10 @@ Output = Annotated[
 ]
 Scale = Annotated[bool, Option("--scale", help="Give every column the same spread first.")]
 Label = Annotated[str | None, Option(metavar="COLUMN", help="The column of classes. It is not used as data.")]
+Groups = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="The column of subjects, sites or batches. It is not used as data."),
+]
 Settings = Annotated[
     list[str] | None,
     Option("--set", metavar="NAME=VALUE", help="A parameter of the method, such as n_neighbors=15."),
@@ -58,6 +62,12 @@ class Reading(NamedTuple):
     na: list[str] | None = Option(
         None, metavar="MARK", help="A further mark for a missing value, such as -999."
     )
+
+    def without(self, column: str) -> "Reading":
+        """The same flags, with one more column kept out of the data."""
+        if self.transpose:
+            raise ValueError("--groups cannot be used with --transpose, which leaves no column of groups.")
+        return self._replace(drop=[*(self.drop or ()), column])
 
     def open(self, data: str, label: str | None = None) -> AbstractContextManager[Any]:
         from lowdim.workflow.source import open_source

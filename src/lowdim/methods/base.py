@@ -72,6 +72,11 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, 
         """The parameters, besides `n_components`, with which `compare` runs this method."""
         return {}
 
+    @classmethod
+    def _alternatives_to_compare(cls, shape: DataShape) -> list[dict[str, Any]]:
+        """A few changes to those parameters, which `compare` also tries on small data."""
+        return []
+
     def _counterpart_for_gaps(self, n_columns: int) -> "Reducer | None":
         """A method that gives this one's answer on data with missing values, if there is one."""
         return None

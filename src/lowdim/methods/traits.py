@@ -28,3 +28,4 @@ class DataShape:
     n_classes: int | None = None
     sparse: bool = False
     n_components: int = 2  # asked for
+    variance: float = 1.0  # summed over the columns

@@ -36,9 +36,12 @@ class Space:
 
     anchors: Anchors
     squares: np.ndarray | None  # the rows' squared lengths, if distances come from inner products
+    groups: np.ndarray | None = None  # rows of one group are no neighbours of each other
 
     @classmethod
     def of(cls, X: Any, metric: str = "euclidean") -> "Space":
+        if isinstance(X, Space):
+            return X
         X = matrix_of(X, metric=metric)
         if one_of("metric", metric, METRICS) == "precomputed":
             X = checked_square(X, None, distances=True)
@@ -57,7 +60,10 @@ class Space:
 
         With them comes each row's tolerance, within which two values are tied.
         """
-        points, itself = self.anchors.points, (np.arange(len(rows)), rows)
+        points = self.anchors.points
+        itself = (
+            (np.arange(len(rows)), rows) if self.groups is None else self.groups[rows, None] == self.groups
+        )
         if self.squares is None:
             values = np.array(self.anchors.distances(points[rows]))
             values[itself] = np.inf
@@ -70,7 +76,9 @@ class Space:
             unresolved = values < resolution(SINGLE, RANKING_DIGITS) * self.squares[rows, None]
             if unresolved.sum(axis=1).max() > 2:
                 wide = cast(points, DOUBLE)
-                return Space(replace(self.anchors, points=wide), squared_lengths(wide)).dissimilarities(rows)
+                return Space(
+                    replace(self.anchors, points=wide), squared_lengths(wide), self.groups
+                ).dissimilarities(rows)
         typical_square = np.median(self.squares[:: len(self) // 100 + 1])
         return values, rounding(points) * (self.squares[rows] + typical_square)
 

@@ -20,7 +20,7 @@ from lowdim.report.findings import Outcome
 from lowdim.report.measures import MEASURES
 from lowdim.report.recipes import Origin
 from lowdim.report.study import study_of
-from lowdim.report.trials import Trial, candidates, run_trial
+from lowdim.report.trials import Trial, entrants, run_trial
 
 SHARED_NEIGHBORS = 90  # the most that a graph method asks for by default
 
@@ -97,6 +97,7 @@ def compare(
     n_components: int = 2,
     *,
     scale: bool = False,
+    groups: Any = None,
     names: Any = None,
     random_state: Any = 0,
     n_jobs: int | None = None,
@@ -117,6 +118,10 @@ def compare(
         The dimension of the embeddings, for the methods given by name.
     scale : bool, default=False
         Give every column the same spread first.
+    groups : array of shape (n_samples,), str or None, default=None
+        The subject, site or batch of each row, or the name of that column in the data frame X. Whole
+        groups are held out, and no row is scored by its own group. Near repeats are grouped anyway,
+        unless each row is given a group of its own.
     names : array of shape (n_samples,) or None, default=None
         Row names, for the page. None takes a data frame's index.
     random_state : int, Generator or None, default=0
@@ -140,8 +145,8 @@ def compare(
     count, rng = whole_number("n_components", n_components), generator(random_state)
     with using_threads(n_jobs):
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            study = study_of(X, y, names, one_of("scale", scale, (False, True)), rng)
-        chosen = candidates(methods, study, count, random_state)
+            study = study_of(X, y, groups, names, one_of("scale", scale, (False, True)), rng)
+        chosen = entrants(methods, study, count, random_state)
         training, shown = study.X[np.flatnonzero(~study.held)], study.X[study.shown]
         dimension, pca = dimension_of(shown, study.geometry, rng)
         with sharing_graphs(SHARED_NEIGHBORS):
@@ -149,8 +154,10 @@ def compare(
                 run_trial(name, chosen[name], study, training, shown)
                 for name in progress(chosen, "Methods", len(chosen))
             ]
+    hints = [f"{trial.name} was left out. {trial.notes[0]}" for trial in trials if trial.left_out]
+    trials = [trial for trial in trials if not trial.left_out]
     findings = wording.findings(dimension, trials, study)
-    cautions = wording.cautions(dimension, trials, study, count)
+    cautions = wording.cautions(dimension, trials, study, count) + hints
     return Comparison(_table(trials), dimension, findings, cautions, study, trials, pca, Origin())
 
 

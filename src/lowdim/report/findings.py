@@ -30,40 +30,67 @@ class Question:
 
 LOCAL = Question("neighbors_kept", "For local structure (who is near whom)", "neighbours kept", 0.02)
 GLOBAL = Question(
-    "rank_correlation", "For global structure (what is far from what)", "distance correlation", 0.01, 2
+    "rank_correlation",
+    "For global structure (what is far from what, in a straight line)",
+    "distance correlation",
+    0.01,
+    2,
 )
 CLASSES = Question("label_accuracy", "For telling the labels apart", "accuracy", 0.01)
 
 
-def leaders(trials: list[Trial], question: Question) -> list[Trial]:
+def leaders(trials: list[Trial], question: Question, study: Study) -> list[Trial]:
     """The best held-out trial, then those too close to it to call, by the rows' paired differences."""
     fair = [trial for trial in trials if trial.held_out and question.measure in trial.scores]
     fair.sort(key=lambda trial: -trial.scores[question.measure])
 
     def close(trial: Trial) -> bool:
         best, other = fair[0].scores[question.measure], trial.scores[question.measure]
-        error = question.rows_to_a_term * (best.per_row - other.per_row).std() / np.sqrt(len(best.per_row))
+        error = question.rows_to_a_term * _standard_error(best.per_row - other.per_row, best.rows, study)
         return bool(best - other <= max(question.trifle, STANDARD_ERRORS * error))
 
     return [trial for trial in fair if close(trial)]
+
+
+def _standard_error(values: np.ndarray, rows: np.ndarray, study: Study) -> float:
+    """Of the mean. Rows of one group err together, so the error by groups counts if it is the larger."""
+    deviations = values - values.mean()
+    by_group = np.bincount(study.groups[study.shown][rows], deviations)
+    return float(max(np.linalg.norm(deviations), np.linalg.norm(by_group)) / len(values))
+
+
+def _independent_judges(study: Study) -> int:
+    return len(np.unique(study.groups[study.shown][study.judges]))
+
+
+def _held_rows(study: Study) -> str:
+    groups = _independent_judges(study)
+    rows = f"{len(study.judges):,} held-out rows"
+    return rows if groups == len(study.judges) else f"{rows} from {groups:,} group{'s' * (groups > 1)}"
 
 
 def _joined(names: list[str]) -> str:
     return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
 
 
-def _answer(trials: list[Trial], question: Question) -> str | None:
-    if not (best := leaders(trials, question)):
+def _answer(trials: list[Trial], question: Question, study: Study) -> str | None:
+    if not (best := leaders(trials, question, study)):
         return None
     score = f"{question.words} {best[0].scores[question.measure]:.2f}"
     if sum(trial.held_out for trial in trials) == 1:
         return f"{question.opening}, {best[0].name} has {score}; no other method was held out."
     if len(best) == 1:
         return f"{question.opening}, {best[0].name} is best ({score})."
-    names = [trial.name for trial in best]
-    plain = f" {SIMPLEST} is as good as any, and the simplest." if SIMPLEST in names else ""
-    who = f"{len(names)} of the methods" if len(names) > NAMED_TIES else _joined(names)
-    return f"{question.opening}, {who} are too close to call (best {score}).{plain}"
+    top = best[0].scores[question.measure]
+    equals = [trial.name for trial in best if top - trial.scores[question.measure] <= question.trifle]
+    who = f"{len(best)} of the methods" if len(best) > NAMED_TIES else _joined([trial.name for trial in best])
+    if len(equals) == len(best) or SIMPLEST in equals:
+        plain = f" {SIMPLEST} is as good as any, and the simplest." if SIMPLEST in equals else ""
+        return f"{question.opening}, {who} are too close to call (best {score}).{plain}"
+    return (
+        f"{question.opening}, {best[0].name} leads ({score}, against {best[-1].scores[question.measure]:.2f} "
+        f"for {best[-1].name}), but {_held_rows(study)} are too few to tell them apart."
+    )
 
 
 def findings(dimension: Dimension, trials: list[Trial], study: Study) -> list[str]:
@@ -72,7 +99,11 @@ def findings(dimension: Dimension, trials: list[Trial], study: Study) -> list[st
         opening = f"No structure was found: the {columns:,} columns look like independent noise, "
         opening += "so no smaller dimension describes them."
         if _beats_guessing(trials, study):
-            return [opening, "But the labels do differ in them.", *filter(None, [_answer(trials, CLASSES)])]
+            return [
+                opening,
+                "But the labels do differ in them.",
+                *filter(None, [_answer(trials, CLASSES, study)]),
+            ]
         return [
             opening,
             "No method can be recommended, and any pattern in the pictures is likely to be chance.",
@@ -83,16 +114,18 @@ def findings(dimension: Dimension, trials: list[Trial], study: Study) -> list[st
         first += " It looks flat, with the rest like noise."
     elif (dimension.variance_90 or columns) > dimension.verdict:
         first += " A linear summary needs more."
-    return [first, *filter(None, (_answer(trials, question) for question in (LOCAL, GLOBAL, CLASSES)))]
+    return [first, *filter(None, (_answer(trials, question, study) for question in (LOCAL, GLOBAL, CLASSES)))]
 
 
 def _beats_guessing(trials: list[Trial], study: Study) -> bool:
     """Whether some method tells the labels apart clearly better than naming the commonest would."""
-    if study.classes is None or not (best := leaders(trials, CLASSES)):
+    if study.classes is None or not (best := leaders(trials, CLASSES, study)):
         return False
     score, classes = best[0].scores[CLASSES.measure], study.classes[study.classes >= 0]
     chance = np.bincount(classes).max() / len(classes)
-    return bool(score - chance > 2 * STANDARD_ERRORS * np.sqrt(chance * (1 - chance) / len(score.rows)))
+    return bool(
+        score - chance > 2 * STANDARD_ERRORS * np.sqrt(chance * (1 - chance) / _independent_judges(study))
+    )
 
 
 def cautions(dimension: Dimension, trials: list[Trial], study: Study, count: int) -> list[str]:
@@ -101,7 +134,7 @@ def cautions(dimension: Dimension, trials: list[Trial], study: Study, count: int
         found.append(
             f"The embeddings are {count}-D and the data about {dimension.verdict}-D, so each loses something."
         )
-    local, far = leaders(trials, LOCAL), leaders(trials, GLOBAL)
+    local, far = leaders(trials, LOCAL, study), leaders(trials, GLOBAL, study)
     if (
         dimension.verdict
         and local
@@ -115,8 +148,8 @@ def cautions(dimension: Dimension, trials: list[Trial], study: Study, count: int
             f"so in {_joined([t.name for t in broken])} "
             "the distances between groups mean little."
         )
-    if len(study.judges) < FEW_JUDGES:
-        found.append(f"Only {len(study.judges)} rows could be held out, so the scores are rough.")
+    if _independent_judges(study) < FEW_JUDGES:
+        found.append(f"There are only {_held_rows(study)}, so the scores are rough.")
     if seen := [trial.name for trial in trials if trial.scores and not trial.held_out]:
         found.append(f"{_joined(seen)} could not be held out, and took no part in the verdicts.")
     if failed := [trial.name for trial in trials if not trial.scores]:

@@ -25,7 +25,7 @@ MEASURES = {
         "Distance correlation",
         "Global",
         True,
-        "whether far pairs stay far (Spearman's correlation of distances)",
+        "whether pairs that are far in a straight line stay far (Spearman's correlation of distances)",
     ),
     "rnx_area": Measure(
         "R_NX area",

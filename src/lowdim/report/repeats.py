@@ -60,7 +60,10 @@ def _near_repeats(X: Array, distinct: np.ndarray) -> np.ndarray:
     size, alone = len(distinct), np.arange(len(distinct))
     if size < 2 * LEAST_GROUPS:
         return alone
-    anchors, count = Anchors.of(X[distinct], "euclidean", distinct), min(MOST_REPEATS, size // LEAST_GROUPS + 3)
+    anchors, count = (
+        Anchors.of(X[distinct], "euclidean", distinct),
+        min(MOST_REPEATS, size // LEAST_GROUPS + 3),
+    )
     probes = anchors.points[:: -(-size // PROBE_ROWS)]
     distances = NeighborSearch(anchors).query(probes, count + 1).distances[:, 1:]
     dimension = min(_dimension(distances), X.shape[1])

@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
-from lowdim.core.arrays import Array, cast, scale_columns, to_host
+from lowdim.core.arrays import Array, cast, dense, scale_columns, to_host
 from lowdim.core.checks import enough_rows
-from lowdim.data.fingerprints import fingerprints
 from lowdim.data.rows import ArrayRows, Requirements, Rows, sample_positions
 from lowdim.data.sources import as_rows
 from lowdim.files.tables.hints import unlike_units
@@ -20,11 +19,14 @@ from lowdim.linalg.observed_moments import observed_moments
 from lowdim.methods.latent.bayesian_pca import BayesianPCA
 from lowdim.methods.traits import DataShape
 from lowdim.report.figures import is_continuous
+from lowdim.report.hazards import raw_counts, time_order
+from lowdim.report.repeats import repeat_groups
 
 MOST_CELLS = 2**27  # of data that is not in memory, the sample that is studied
 HELD_SHARE, MOST_HELD = 0.25, 1000
 SHOWN_ROWS = 3000  # rows that are scored against each other and drawn
-LEAST_ROWS = 12
+LEAST_ROWS, LEAST_HELD = 12, 3
+FEW_REPEATS = 0.02  # a smaller share of the rows is not worth a caution
 MANY_GAPS = 0.1
 
 
@@ -36,8 +38,9 @@ class Study:
     columns: list[str]
     positions: np.ndarray  # of the rows of X in the data given
     total: int
+    groups: np.ndarray  # a code for each row of X, which repeats and rows of a named group share
     held: np.ndarray  # whether each row of X is kept from the fits
-    shown: np.ndarray  # positions in X; they include every held row
+    shown: np.ndarray  # positions in X of the rows that are drawn and scored
     shown_values: Array  # those rows before any scaling
     missing: int
     scaled: bool
@@ -69,14 +72,19 @@ class Study:
     @cached_property
     def shape(self) -> DataShape:
         n_classes = None if self.classes is None else int(self.classes.max()) + 1
-        return DataShape(len(self.held), len(self.columns), n_classes, issparse(self.X))
+        variance = observed_moments(ArrayRows(self.X[self.shown])).squares.sum() / len(self.shown)
+        return DataShape(
+            len(self.held), len(self.columns), n_classes, issparse(self.X), variance=variance or 1
+        )
 
 
-def study_of(X: Any, y: Any, names: Any, scale: bool, rng: np.random.Generator) -> Study:
+def study_of(X: Any, y: Any, groups: Any, names: Any, scale: bool, rng: np.random.Generator) -> Study:
     cautions: list[str] = []
     if isinstance(X, pd.DataFrame):
         names = X.index if names is None else names
-        X, y = _numbers_and_labels(X, y, cautions)
+        named = [side for side in (y, groups) if isinstance(side, str)]
+        y, groups = (_column(X, side) for side in (y, groups))
+        X = _numbers(X.drop(columns=named), cautions)
     rows = as_rows(X, Requirements("compare", gaps=True))
     enough_rows(rows.n_rows, LEAST_ROWS)
     positions, values = _sample(rows, rng)
@@ -90,15 +98,21 @@ def study_of(X: Any, y: Any, names: Any, scale: bool, rng: np.random.Generator) 
         )
     names = positions if names is None else _one_each("names", names, rows)[positions]
 
-    held = _held_out(values, rng)
-    shown = _shown(held, rng)
+    groups = None if groups is None else _one_each("groups", groups, rows)[positions]
+
     given = ArrayRows(values, Requirements(gaps=True))
     given.names = rows.names
     observed = observed_moments(given)
+    # Repeats are sought before the filling, since the filler must not learn from held-out rows.
+    rough = np.where(np.isnan(dense(values)), observed.mean, dense(values)) if observed.missing else values
+    codes = _groups(_standardised(rough, observed) if scale else rough, groups, labels, cautions)
+    held = _held_out(codes, rng)
+    shown = _shown(held, rng)
     if observed.missing:
         values = BayesianPCA(scale=True).fit(values[np.flatnonzero(~held)]).impute(values)
         cautions.append(_filling_caution(observed.missing, values))
     X = cast(_standardised(values, observed), rows.dtype) if scale else values
+    cautions += filter(None, [time_order(X, codes) if groups is None else None, raw_counts(values)])
     if not scale and (units := unlike_units(columns, observed.deviations * ~observed.constant)):
         cautions.append(
             f"{units} If the columns are in different units, compare again with scaling "
@@ -111,6 +125,7 @@ def study_of(X: Any, y: Any, names: Any, scale: bool, rng: np.random.Generator) 
         columns,
         positions,
         rows.n_rows,
+        codes,
         held,
         shown,
         values[shown],
@@ -120,13 +135,17 @@ def study_of(X: Any, y: Any, names: Any, scale: bool, rng: np.random.Generator) 
     )
 
 
-def _numbers_and_labels(frame: pd.DataFrame, y: Any, cautions: list[str]) -> tuple[pd.DataFrame, Any]:
-    if isinstance(y, str):
-        frame, y = frame.drop(columns=y), frame[y]
+def _column(frame: pd.DataFrame, side: Any) -> Any:
+    if isinstance(side, str) and side not in frame:
+        raise ValueError(f'X has no column "{side}".')
+    return frame[side] if isinstance(side, str) else side
+
+
+def _numbers(frame: pd.DataFrame, cautions: list[str]) -> pd.DataFrame:
     if words := [name for name, dtype in frame.dtypes.items() if dtype.kind not in "biuf"]:
         cautions.append(f"Columns that are not numeric were left out: {', '.join(map(str, words))}.")
         frame = frame.drop(columns=words)
-    return frame, y
+    return frame
 
 
 def _sample(rows: Rows, rng: np.random.Generator) -> tuple[np.ndarray, Array]:
@@ -143,9 +162,10 @@ def _one_each(name: str, given: Any, rows: Rows) -> np.ndarray:
 
 
 def _shown(held: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Every held-out row, and a sample of the rest."""
-    rest = np.flatnonzero(~held)
-    return np.union1d(np.flatnonzero(held), rest[sample_positions(len(rest), SHOWN_ROWS - held.sum(), rng)])
+    """The held-out rows, or a sample if a group is very large, and a sample of the rest."""
+    judges, rest = np.flatnonzero(held), np.flatnonzero(~held)
+    judges = judges[sample_positions(len(judges), MOST_HELD, rng)]
+    return np.union1d(judges, rest[sample_positions(len(rest), SHOWN_ROWS - len(judges), rng)])
 
 
 def _filling_caution(missing: int, values: Array) -> str:
@@ -160,14 +180,34 @@ def _standardised(values: Array, observed: Any) -> Array:
     return (values - observed.mean) / observed.deviations
 
 
-def _held_out(X: Array, rng: np.random.Generator) -> np.ndarray:
-    """Copies of a row go to the same side, so that no method has seen a held-out row."""
-    _, group, sizes = np.unique(fingerprints(X), return_inverse=True, return_counts=True)
-    wanted, chosen, taken = min(MOST_HELD, HELD_SHARE * len(group)), [], 0
+def _groups(X: Array, named: np.ndarray | None, labels: pd.Series | None, cautions: list[str]) -> np.ndarray:
+    codes = repeat_groups(X, named)
+    if named is not None:
+        return codes
+    count, copies_only = codes.max() + 1, repeat_groups(X, np.arange(len(codes)))
+    if count > (1 - FEW_REPEATS) * (copies_only.max() + 1):
+        return codes
+    if labels is not None and not is_continuous(labels) and 2 * labels.nunique() > count:
+        return copies_only  # tight groups that each have a label of their own are classes
+    cautions.append(
+        f"The {len(codes):,} rows look like repeated measurements of {count:,} things. Repeats were held out "
+        "together, and none counts as another's neighbour. "
+        "If you know the groups, name them (--groups, groups=)."
+    )
+    return codes
+
+
+def _held_out(groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Whole groups, so that no method has seen a held-out row. One is taken even if it is too large."""
+    sizes = np.bincount(groups)
+    wanted, chosen, taken = min(MOST_HELD, HELD_SHARE * len(groups)), [], 0
     for candidate in rng.permutation(len(sizes))[: 10 * MOST_HELD]:
         if taken + sizes[candidate] <= wanted:
             chosen.append(candidate)
             taken += sizes[candidate]
-    if taken < 3:
-        raise ValueError(f"The data has only {len(sizes)} distinct rows, too few to hold some out.")
-    return np.isin(group, chosen)
+    if taken < LEAST_HELD:
+        chosen.append(np.argmin(np.where(sizes < LEAST_HELD, np.inf, sizes)))
+    held = np.isin(groups, chosen)
+    if held.sum() < LEAST_HELD or (~held).sum() < LEAST_HELD:
+        raise ValueError(f"The data has only {len(sizes)} distinct rows or groups, too few to hold some out.")
+    return held

@@ -15,9 +15,10 @@ from lowdim import metrics
 from lowdim.core.arrays import Array, dense, nonzero_or_one, squared_lengths, to_host
 from lowdim.methods.base import Reducer
 from lowdim.methods.catalogue import METHODS, method_key
-from lowdim.methods.traits import DataShape
 from lowdim.metrics import Curve, Score
+from lowdim.metrics.pairs import Space
 from lowdim.report.study import Study
+from lowdim.report.tuning import merit, proposals
 
 NEIGHBORS = 10  # of each row, in the local scores
 
@@ -33,65 +34,71 @@ class Trial:
     trust: np.ndarray | None = None  # of each shown row
     seconds: float = np.nan
     notes: list[str] = field(default_factory=list)
+    left_out: bool = False  # it was not asked for, and its extra is not installed
 
 
-def candidates(methods: Any, study: Study, count: int, random_state: Any) -> dict[str, Any]:
-    """Estimators and finished embeddings, by the name to show."""
+@dataclass(frozen=True)
+class Entrant:
+    variants: list[Any]  # estimators, of which the best is kept, or one finished embedding
+    optional: bool = False  # nobody asked for it, so it may be left out
+
+
+def entrants(methods: Any, study: Study, count: int, random_state: Any) -> dict[str, Entrant]:
+    """By the name to show."""
+    shape, optional = replace(study.shape, n_components=count), methods is None
     if methods is None:
-        shape = replace(study.shape, n_components=count)
         methods = [key for key, method in METHODS.items() if method.estimator()._suits(shape)]
     if isinstance(methods, str) or hasattr(methods, "fit") or hasattr(methods, "shape"):
         methods = [methods]
     if isinstance(methods, Mapping):
         methods = methods.items()
-    found: dict[str, Any] = {}
+    found: dict[str, Entrant] = {}
     for entry in methods:
         name, method = entry if isinstance(entry, tuple) else (None, entry)
-        if isinstance(method, str):
-            method = _to_compare(method_key(method), study.shape, count, random_state)
-        name = stem = str(name or (type(method).__name__ if hasattr(method, "fit") else "Embedding"))
+        variants = proposals(method_key(method), shape, random_state) if isinstance(method, str) else [method]
+        name = stem = str(
+            name or (type(variants[0]).__name__ if hasattr(variants[0], "fit") else "Embedding")
+        )
         while name in found:
             name = f"{stem} {len(found) + 1}"
-        found[name] = method
+        found[name] = Entrant(variants, optional)
     if not found:
         raise ValueError("methods is empty. Name at least one, or leave it as None.")
     return found
 
 
-def _to_compare(key: str, shape: DataShape, count: int, random_state: Any) -> Reducer:
-    """One of our methods, with the settings that it proposes for such data."""
-    kind = METHODS[key].estimator()
-    size = min(count, kind._most_components(shape)) if kind._traits.target else count  # y may allow fewer
-    model = kind(size, **kind._settings_to_compare(shape, count))
-    return model.set_params(random_state=random_state) if "random_state" in model.get_params() else model
-
-
-def run_trial(name: str, method: Any, study: Study, training: Array, shown: Array) -> Trial:
+def run_trial(name: str, entrant: Entrant, study: Study, training: Array, shown: Array) -> Trial:
     """A failure of any kind becomes a trial with its reason and no scores."""
+    try:
+        trial = _best(
+            [_embedded(name, variant, study, training, shown) for variant in entrant.variants], training
+        )
+        with warnings.catch_warnings(action="ignore"):
+            return _scored(trial, study, shown)
+    except Exception as error:
+        left_out = entrant.optional and isinstance(error, ImportError)
+        return Trial(name, notes=[" ".join(str(error).split()) or type(error).__name__], left_out=left_out)
+
+
+def _best(variants: list[Trial], training: Array) -> Trial:
+    return max(variants, key=lambda trial: merit(trial.model, training)) if variants[1:] else variants[0]
+
+
+def _embedded(name: str, method: Any, study: Study, training: Array, shown: Array) -> Trial:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        try:
-            began = time.perf_counter()
-            model, Y, held_out = _embedded(method, study, training, shown)
-            seconds = np.nan if model is None else time.perf_counter() - began
-            trust = metrics.trustworthiness(study.geometry, Y, _neighbors(shown), n_samples=None).per_row
-            curve = metrics.rnx_curve(study.geometry, Y, n_samples=study.judges)
-            scores = _scores(study, model if held_out else None, shown, Y, trust, curve)
-        except Exception as error:
-            return Trial(name, notes=[" ".join(str(error).split()) or type(error).__name__])
+        began = time.perf_counter()
+        model, Y, held_out = _fitted(method, study, training, shown)
+    seconds = np.nan if model is None else time.perf_counter() - began
     notes = list(dict.fromkeys(str(w.message) for w in caught if issubclass(w.category, UserWarning)))
     if not held_out:
         notes.insert(
             0, "Not held out: it has seen the rows that it is scored on, so its scores may flatter it."
         )
-    return Trial(name, model, held_out, Y, scores, curve, trust, seconds, notes)
+    return Trial(name, model, held_out, Y, seconds=seconds, notes=notes)
 
 
-def _neighbors(shown: Array) -> int:
-    return int(min(NEIGHBORS, (shown.shape[0] - 1) // 3))
-
-
-def _embedded(method: Any, study: Study, training: Array, shown: Array) -> tuple[Any, np.ndarray, bool]:
+def _fitted(method: Any, study: Study, training: Array, shown: Array) -> tuple[Any, np.ndarray, bool]:
     if not hasattr(method, "fit"):
         Y = np.asarray(dense(to_host(method)), float)
         if len(Y) != study.total:
@@ -121,14 +128,18 @@ def _target(model: Any, study: Study) -> tuple[np.ndarray, np.ndarray]:
     return classes, classes >= 0
 
 
-def _scores(
-    study: Study, model: Any, shown: Array, Y: np.ndarray, trust: np.ndarray, curve: Curve
-) -> dict[str, Score]:
-    judges, count = study.judges, _neighbors(shown)
+def _scored(trial: Trial, study: Study, shown: Array) -> Trial:
+    """No row counts as a neighbour of a row of its own group."""
+    judges, groups, Y = study.judges, study.groups[study.shown], np.asarray(trial.Y)
+    given, embedded = (replace(Space.of(rows), groups=groups) for rows in (study.geometry, Y))
+    count = int(min(NEIGHBORS, (len(Y) - 1) // 3, len(Y) - np.bincount(groups).max()))
+    trust = metrics.trustworthiness(given, embedded, count, n_samples=None).per_row
+    curve = metrics.rnx_curve(given, embedded, n_samples=judges)
+    model: Any = trial.model if trial.held_out else None
     scores = {
         "trustworthiness": Score(trust[judges].mean(), judges, trust[judges]),
-        "continuity": metrics.continuity(study.geometry, Y, count, n_samples=judges),
-        "neighbors_kept": metrics.neighbors_kept(study.geometry, Y, count, n_samples=judges),
+        "continuity": metrics.continuity(given, embedded, count, n_samples=judges),
+        "neighbors_kept": metrics.neighbors_kept(given, embedded, count, n_samples=judges),
         "rnx_area": curve.area,
         "rank_correlation": metrics.rank_correlation(study.geometry, Y, n_samples=judges),
         "stress": metrics.stress(study.geometry, Y, n_samples=judges),
@@ -142,7 +153,10 @@ def _scores(
         )
     if study.classes is not None:
         classes = study.classes[study.shown]
-        if (classes[judges] >= 0).any() and (classes >= 0).sum() > count:
+        voters = int((np.delete(classes, judges) >= 0).sum())
+        if (classes[judges] >= 0).any() and voters:
             labels = np.where(classes >= 0, classes, np.nan)
-            scores["label_accuracy"] = metrics.label_accuracy(Y, labels, min(5, count), n_samples=judges)
-    return scores
+            scores["label_accuracy"] = metrics.label_accuracy(
+                embedded, labels, min(5, count, voters), n_samples=judges
+            )
+    return replace(trial, scores=scores, curve=curve, trust=trust)

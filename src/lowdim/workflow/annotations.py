@@ -22,6 +22,15 @@ def labels_and_names(selection: Selection) -> tuple[pd.Series | None, np.ndarray
     return labels, _row_names(list(texts.values()), np.concatenate(places))
 
 
+def groups_of(selection: Selection, name: str | None) -> pd.Series | None:
+    """The column of this name, with None where it is blank."""
+    if name is None:
+        return None
+    table, index = selection.table, selection.table.find([name])[0]
+    cells = pa.chunked_array([table.column(piece, index) for piece in table.pieces()])
+    return cells.to_pandas().replace(["", *table.given_marks], None)
+
+
 def _labels(text: pd.Series, missing_marks: tuple[str, ...]) -> pd.Series:
     labels = text.replace(["", *missing_marks], None)
     numbers = pd.to_numeric(labels, errors="coerce")

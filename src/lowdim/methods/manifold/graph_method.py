@@ -25,7 +25,6 @@ from lowdim.neighbors.tether import tethered
 STREAMED_ROWS = 50_000  # of data that is not in memory, the sample that makes the graph
 CANDIDATES = (5, 7, 10, 14, 20, 30)  # for n_neighbors="auto"
 TRIAL_ROWS = 1500
-THIN_ROWS = 3000  # with no more rows, the usual number of neighbours can reach across a fold
 JUDGED_NEIGHBORS = 10
 TETHER_NEIGHBORS = 10  # the distance to the last of these is the measure of "near"
 
@@ -51,8 +50,11 @@ class GraphMethod(ManifoldMethod):
     _tethered = False  # as in models of format 1
 
     @classmethod
-    def _settings_to_compare(cls, shape: DataShape, n_components: int) -> dict[str, Any]:
-        return {"n_neighbors": "auto"} if shape.n_rows <= THIN_ROWS else {}
+    def _alternatives_to_compare(cls, shape: DataShape) -> list[dict[str, Any]]:
+        """On thin data the usual number of neighbours can reach across a fold."""
+        return [
+            {"n_neighbors": count} for count in (5, 7, 20) if shape.n_components < count < shape.n_rows / 2
+        ]
 
     def _embed(self, graph: NeighborGraph, rng: np.random.Generator) -> np.ndarray:
         """The coordinates of the distinct rows. A method that joins the graph sets `n_pieces_`."""

@@ -19,7 +19,7 @@ from lowdim.linalg.moments import moments_of
 from lowdim.linalg.projection import Projection
 from lowdim.methods.base import saved
 from lowdim.methods.manifold.base import ManifoldMethod
-from lowdim.methods.traits import Traits
+from lowdim.methods.traits import DataShape, Traits
 from lowdim.neighbors.kernels import CENTRED, Kernel
 from lowdim.neighbors.landmarks import LandmarkMap, choose_landmarks, landmark_map
 
@@ -95,6 +95,11 @@ class KernelPCA(ManifoldMethod):
         self.n_landmarks = n_landmarks
         self.random_state = random_state
         self.n_jobs = n_jobs
+
+    @classmethod
+    def _alternatives_to_compare(cls, shape: DataShape) -> list[dict[str, Any]]:
+        """Kernels twice and half as wide as the usual one."""
+        return [{"gamma": float(f"{factor / (2 * shape.variance):.2g}")} for factor in (1 / 4, 4)]
 
     @property
     def _precomputed(self) -> bool:

@@ -123,8 +123,7 @@ class LLE(GraphMethod):
 
     @classmethod
     def _settings_to_compare(cls, shape: DataShape, n_components: int) -> dict[str, Any]:
-        usual = {"method": "modified", "n_neighbors": max(12, 2 * n_components)}
-        return usual | super()._settings_to_compare(shape, n_components)
+        return {"method": "modified", "n_neighbors": max(min(12, shape.n_rows // 2), 2 * n_components)}
 
     @property
     def _work_per_row(self) -> int:

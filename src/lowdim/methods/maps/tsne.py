@@ -120,6 +120,10 @@ class TSNE(GraphMethod):
     def _settings_to_compare(cls, shape: DataShape, n_components: int) -> dict[str, Any]:
         return {"perplexity": float(min(30, shape.n_rows // 4))}
 
+    @classmethod
+    def _alternatives_to_compare(cls, shape: DataShape) -> list[dict[str, Any]]:
+        return [{"perplexity": 10.0}] if shape.n_rows > 60 else []
+
     def _wanted_neighbors(self, n_rows: int) -> int:
         if self.n_components_ > MOST_COMPONENTS:
             raise ValueError(

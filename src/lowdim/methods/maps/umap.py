@@ -112,6 +112,10 @@ class UMAP(GraphMethod):
     def _settings_to_compare(cls, shape: DataShape, n_components: int) -> dict[str, Any]:
         return {"n_neighbors": min(15, shape.n_rows // 2)}
 
+    @classmethod
+    def _alternatives_to_compare(cls, shape: DataShape) -> list[dict[str, Any]]:
+        return [{"n_neighbors": count} for count in (7, 30) if count < shape.n_rows / 2]
+
     def _wanted_neighbors(self, n_rows: int) -> int:
         return whole_number("n_neighbors", self.n_neighbors, 2) - 1  # the row itself is one
 
