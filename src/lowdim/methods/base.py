@@ -77,7 +77,7 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, 
         """A few changes to those parameters, which `compare` also tries on small data."""
         return []
 
-    def _counterpart_for_gaps(self, n_columns: int) -> "Reducer | None":
+    def _counterpart_for_gaps(self, rows: Rows) -> "Reducer | None":
         """A method that gives this one's answer on data with missing values, if there is one."""
         return None
 

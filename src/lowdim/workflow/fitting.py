@@ -59,7 +59,7 @@ def fitted(model: Any, rows: Rows, scale: bool = False, say: Callable[[str], Non
     except BadCell as cell:
         if not cell.is_gap or "precomputed" in (getattr(model, "metric", ""), getattr(model, "kernel", "")):
             raise
-    name, counterpart = type(model).__name__, model._counterpart_for_gaps(rows.n_columns)
+    name, counterpart = type(model).__name__, model._counterpart_for_gaps(rows)
     if counterpart is not None:
         other = type(counterpart).__name__
         say(f"The table has missing values, so {other} (probabilistic {name}) is used in place of {name}.")

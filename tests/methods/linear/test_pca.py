@@ -92,16 +92,17 @@ def test_a_share_keeps_the_fewest_components_that_reach_it(solver):
 
 
 @pytest.mark.parametrize(("n", "d", "noise"), [(400, 12, 0.3), (400, 12, 0), (40, 300, 0.1)])
-def test_auto_finds_the_planted_dimension(n, d, noise):
+@pytest.mark.parametrize("rule", ["auto", "mle"])
+def test_a_rule_finds_the_planted_dimension(rule, n, d, noise):
     X = low_rank(n, d, 4, noise)
-    assert PCA("auto").fit(X).n_components_ == 4
-    assert PCA("auto").fit(np.c_[X, np.ones(n)] * 1e-13).n_components_ == 4
+    assert PCA(rule).fit(X).n_components_ == 4
+    assert PCA(rule).fit(np.c_[X, np.ones(n)] * 1e-13).n_components_ == 4
 
 
 @given(seed=st.integers(0, 500))
-def test_auto_agrees_with_another_implementation_of_the_evidence(seed):
+def test_mle_agrees_with_another_implementation_of_the_evidence(seed):
     X = np.random.default_rng(seed).normal(size=(60, 8)) * np.geomspace(4, 1, 8)
-    assert PCA("auto").fit(X).n_components_ == decomposition.PCA("mle").fit(X).n_components_
+    assert PCA("mle").fit(X).n_components_ == decomposition.PCA("mle").fit(X).n_components_
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
@@ -206,10 +207,11 @@ def test_truncated_svd_is_the_best_approximation(solver, kind, offset):
     close(model.inverse_transform(model.transform(kind(X))), U[:, :3] * s[:3] @ Vt[:3], 1e-4)
 
 
-def test_rows_of_unequal_noise_are_not_dimensions_of_wide_data():
+@pytest.mark.parametrize("rule", ["auto", "mle"])
+def test_rows_of_unequal_noise_are_not_dimensions_of_wide_data(rule):
     rng = np.random.default_rng(0)
     noise = rng.uniform(0.8, 1.2, (60, 1)) * rng.normal(size=(60, 3000))
-    assert PCA("auto").fit(with_spectrum(60, 3000, [40, 30, 20]) + noise).n_components_ == 3
+    assert PCA(rule).fit(with_spectrum(60, 3000, [40, 30, 20]) + noise).n_components_ == 3
 
 
 @given(seed=st.integers(0, 999), d=st.integers(6, 30), kind=st.sampled_from([PCA, TruncatedSVD]))

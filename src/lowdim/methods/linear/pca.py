@@ -15,10 +15,11 @@ from lowdim.data.rows import Rows
 from lowdim.linalg.evidence import best_dimension
 from lowdim.linalg.moments import Moments, moments_of
 from lowdim.linalg.projection import Projection
+from lowdim.linalg.rank import dimension_of_table, linear_dimension
+from lowdim.linalg.rank_sample import rows_with
 from lowdim.linalg.spectrum import Request, Spectrum, principal_axes, spectrum_of
 from lowdim.linalg.varimax import varimax
 from lowdim.methods.base import Reducer, saved
-from lowdim.methods.latent.bayesian_pca import BayesianPCA
 from lowdim.methods.latent.ppca import PPCA
 from lowdim.methods.linear.base import LinearMethod
 from lowdim.methods.traits import Traits
@@ -32,9 +33,10 @@ class PCA(LinearMethod):
 
     Parameters
     ----------
-    n_components : int, float, "auto" or None, default=None
-        A count, or the share of the variance to keep, between 0 and 1. "auto" (or "mle") chooses by
-        Minka's evidence, and None keeps all.
+    n_components : int, float, "auto", "mle" or None, default=None
+        A count, or the share of the variance to keep, between 0 and 1. "auto" keeps as many as the data
+        has major linear dimensions, and at least 1. "mle" chooses by Minka's evidence, which takes the
+        noise to be the same in every column. None keeps all.
     whiten : bool, default=False
         Give the scores unit variance. Components past the rank of the data then score zero for any row.
     scale : bool, default=False
@@ -47,7 +49,8 @@ class PCA(LinearMethod):
     tol : float, default=1e-4
         The relative accuracy of the variances under "krylov" and "em".
     random_state : int, Generator, RandomState or None, default=0
-        The seed for the start of "krylov" and "em". None gives a new one each time.
+        The seed for the start of "krylov" and "em", and for n_components="auto".
+        None gives a new one each time.
     n_jobs : int or None, default=None
         The number of threads. None or -1 uses every CPU, and -2 all but one.
 
@@ -158,6 +161,8 @@ class PCA(LinearMethod):
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Add a batch of rows. The result is that of one `fit` on all the rows so far.
 
+        Only their covariance is kept, so n_components="auto" cannot discount outlying rows as `fit` does.
+
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
@@ -194,18 +199,18 @@ class PCA(LinearMethod):
             if moments.count == 1:
                 self._seen = moments  # one row has no variance yet
             else:
-                self._store(spectrum_of(moments, request, rows.dtype), rows)
+                self._store(self._chosen(spectrum_of(moments, request, rows.dtype)), rows)
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "components_")
 
-    def _counterpart_for_gaps(self, n_columns: int) -> Reducer | None:
+    def _counterpart_for_gaps(self, rows: Rows) -> Reducer | None:
         count: Any = self.n_components
-        if self.whiten or self.rotation or isinstance(count, float) or count in (None, n_columns):
+        if self.whiten or self.rotation or isinstance(count, float) or count in (None, "mle", rows.n_columns):
             return None
         if count == "auto":
-            return BayesianPCA(scale=self.scale, n_jobs=self.n_jobs)
+            count = max(1, linear_dimension(rows, generator(self.random_state), self.scale).major)
         return PPCA(count, scale=self.scale, n_jobs=self.n_jobs)
 
     def _request(self) -> Request:
@@ -224,11 +229,23 @@ class PCA(LinearMethod):
         return Request(None if isinstance(wanted, str) else wanted, True, self.scale, self.solver, self.tol)
 
     def _fit(self, rows: Rows) -> None:
-        self._store(principal_axes(rows, self._request(), generator(self.random_state)), rows)
+        spectrum = principal_axes(rows, self._request(), generator(self.random_state))
+        self._store(self._chosen(spectrum, rows), rows)
+
+    def _chosen(self, spectrum: Spectrum, rows: Rows | None = None) -> Spectrum:
+        """The axes that "auto" or "mle" keeps. Without all the rows, their moments stand for them."""
+        if not isinstance(self.n_components, str):
+            return spectrum
+        rng = generator(self.random_state)
+        if self.n_components == "mle":
+            count = best_dimension(spectrum)
+        elif rows is None:
+            count = dimension_of_table(rows_with(spectrum.moments, rng), rng, self.scale).major
+        else:
+            count = linear_dimension(rows, rng, self.scale).major
+        return spectrum.first(max(1, count))
 
     def _store(self, spectrum: Spectrum, rows: Rows) -> None:
-        if isinstance(self.n_components, str):
-            spectrum = spectrum.first(max(1, best_dimension(spectrum)))
         self._warn_about(spectrum, rows)
         moments, axes, scale = spectrum.moments, spectrum.axes, spectrum.scale
         variances = spectrum.squares / moments.divisor()

@@ -1,0 +1,81 @@
+"""The part of the data on which its linear dimension is judged: a dense table of bounded size."""
+
+import numpy as np
+
+from lowdim.core.arrays import Array, dense, to_host
+from lowdim.data.rows import ArrayRows, Rows, sample_positions
+from lowdim.linalg.moments import Moments
+
+CELLS = 3 * 2**20  # a table of this size is fitted in about a second
+LEAST_ROWS, MOST_ROWS = 1000, 20_000  # more rows would only show directions too slight to matter
+LEAST_SEEN = 3  # two values lie on a line with any other two
+SPARE_CELLS = 2  # wide data may pass the usual size by this factor before columns are left out
+CHANCE_COPIES = 0.05  # copies are real if shuffling the columns leaves under this share of them
+
+
+def sample_size(n_columns: int) -> int:
+    return int(np.clip(CELLS // n_columns, LEAST_ROWS, MOST_ROWS))
+
+
+def sampled_rows(rows: Rows, rng: np.random.Generator) -> Array:
+    """Rows on the host. One that weighs less than a whole row is taken with that chance."""
+    size = sample_size(rows.n_columns)
+    if not isinstance(rows, ArrayRows) or rows.weight is None:
+        return to_host(rows.sample(size, rng), float)
+    whole_row = min(1.0, rows.weight.sum() / np.count_nonzero(rows.weight))
+    present = np.flatnonzero(rng.random(rows.n_rows) * whole_row < rows.weight)
+    return to_host(rows.take(present[sample_positions(len(present), size, rng)]), float)
+
+
+def rows_with(moments: Moments, rng: np.random.Generator) -> np.ndarray:
+    """Normal rows with just this mean and covariance, to stand for rows that are no longer at hand."""
+    root = moments.as_root().scatter
+    count = min(moments.count, max(sample_size(root.shape[1]), len(root) + 1))
+    if len(root) >= count:
+        _, lengths, axes = np.linalg.svd(root, full_matrices=False)
+        root = (lengths[:, None] * axes)[: count - 1]
+    draws = rng.standard_normal((count, len(root)))
+    scores = np.linalg.qr(draws - draws.mean(axis=0))[0]
+    return moments.mean + scores @ (root * ~moments.constant) * np.sqrt((count - 1) / moments.divisor())
+
+
+def fullest_columns(X: Array, rng: np.random.Generator) -> np.ndarray:
+    """The positions of as many columns as there is room for, those with the fewest zeros first."""
+    room = SPARE_CELLS * CELLS // max(1, X.shape[0])
+    if X.shape[1] <= room:
+        return np.arange(X.shape[1])
+    filled = np.asarray((X != 0).sum(axis=0)).ravel()
+    return np.sort(np.lexsort((rng.random(X.shape[1]), -filled))[:room])
+
+
+def standardised(X: Array) -> tuple[np.ndarray, np.ndarray]:
+    """Dense columns of mean 0 and variance 1, and their deviations: 0 if constant or hardly ever seen."""
+    X = dense(X)
+    seen = ~np.isnan(X)
+    counts = seen.sum(axis=0)
+    first = np.nan_to_num(X[seen.argmax(axis=0), np.arange(X.shape[1])])
+    steps = X - first
+    steps -= np.sum(steps, axis=0, where=seen) / np.maximum(counts, 1)
+    deviations = np.sqrt(np.sum(steps**2, axis=0, where=seen) / np.maximum(counts - 1, 1))
+    varies = deviations > 2 * np.finfo(float).eps * np.abs(first)
+    deviations *= varies & (counts >= min(LEAST_SEEN, len(X)))
+    steps /= np.where(deviations > 0, deviations, np.inf)
+    return steps, deviations
+
+
+def distinct_rows(table: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The table without empty rows, and without copies of a row unless chance would make such copies."""
+    empty = np.isnan(table).all(axis=1)
+    table = table[~empty] if empty.any() else table
+    direction = rng.standard_normal(table.shape[1])
+
+    def firsts(cells: np.ndarray) -> np.ndarray:
+        keys = (np.where(np.isnan(cells), np.pi, cells) * direction).sum(axis=1)
+        return np.sort(np.unique(keys, return_index=True)[1])
+
+    kept = firsts(table)
+    copies = len(table) - len(kept)
+    if not copies:
+        return table
+    by_chance = len(table) - len(firsts(rng.permuted(table, axis=0)))
+    return table[kept] if by_chance < CHANCE_COPIES * copies else table
