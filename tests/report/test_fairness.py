@@ -54,6 +54,13 @@ def test_ordinary_data_has_no_near_repeats(X):
     assert repeat_groups(X).max() + 1 >= 0.99 * len(X)
 
 
+def test_natural_clumps_are_not_repeats_but_a_few_near_copies_are():
+    X = table("tables/oilflow_train").iloc[:, :12].to_numpy()
+    assert repeat_groups(X).max() + 1 >= 0.98 * len(X)
+    codes = repeat_groups(np.r_[X, X[:60] + 1e-4])
+    assert (codes[:60] == codes[-60:]).all()
+
+
 def test_repeats_do_not_vouch_for_their_labels():
     X, y, _ = measured(120, 6, 30, 0.01)
     result = lowdim.compare(X, y, ["pca", "lda", "umap"])

@@ -18,7 +18,7 @@ from lowdim.neighbors.search import NeighborSearch
 
 MOST_REPEATS = 50  # of one row; more make a cluster
 LEAST_GROUPS = 12  # and so do fewer groups than this
-LEAST_JUMP = 2.0
+USUAL_JUMP, RARE_JUMP = 2.0, 6.0  # the least jump if most rows have one; if few do, a small one is a clump
 MOST_DIMENSION = 12.0  # higher estimates are too rough to rest on
 FALSE_ALARM = 0.05  # the chance of finding any repeat in data that has none
 PROBE_ROWS, LEAST_SHARE = 300, 0.02  # all rows are searched only if this share of so many have repeats
@@ -67,10 +67,14 @@ def _near_repeats(X: Array, distinct: np.ndarray) -> np.ndarray:
     probes = anchors.points[:: -(-size // PROBE_ROWS)]
     distances = NeighborSearch(anchors).query(probes, count + 1).distances[:, 1:]
     dimension = min(_dimension(distances), X.shape[1])
-    if (_repeat_counts(distances, dimension, size) > 0).mean() < LEAST_SHARE:
+    usual = (_repeat_counts(distances, dimension, size, USUAL_JUMP) > 0).mean() > 0.5
+    least = USUAL_JUMP if usual else RARE_JUMP
+    if (_repeat_counts(distances, dimension, size, least) > 0).mean() < LEAST_SHARE:
         return alone
     near = NeighborSearch.of(anchors, count, np.random.default_rng(0)).among(count)
-    rows, slots = np.nonzero(np.arange(count) < _repeat_counts(near.distances, dimension, size)[:, None])
+    rows, slots = np.nonzero(
+        np.arange(count) < _repeat_counts(near.distances, dimension, size, least)[:, None]
+    )
     codes = _pieces(rows, near.indices[rows, slots], size)
     return codes if codes.max() + 1 >= LEAST_GROUPS else alone
 
@@ -85,8 +89,8 @@ def _dimension(distances: np.ndarray) -> float:
     return float(np.log(2) / max(middle, np.log(2) / MOST_DIMENSION))
 
 
-def _repeat_counts(distances: np.ndarray, dimension: float, size: int) -> np.ndarray:
+def _repeat_counts(distances: np.ndarray, dimension: float, size: int, least: float) -> np.ndarray:
     """How many of each row's neighbours lie before its least likely jump; 0 if chance explains them all."""
     jumps = _log_jumps(distances)
-    surprise = jumps * np.arange(1, distances.shape[1]) * dimension * (jumps > np.log(LEAST_JUMP))
+    surprise = jumps * np.arange(1, distances.shape[1]) * dimension * (jumps > np.log(least))
     return (surprise.argmax(axis=1) + 1) * (surprise.max(axis=1) > np.log(size / FALSE_ALARM))
