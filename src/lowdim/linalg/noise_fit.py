@@ -16,7 +16,8 @@ from lowdim.linalg.eigen import top_eigenpairs
 
 NOISE_FLOOR = 1e-10  # of a column's variance; squares in float64 resolve no less
 ROW_SPREADS = 2.0  # χ² deviations past the median at which a row begins to be shrunk
-SETTLED = 0.01  # a relative change in every noise variance under this moves no count
+SETTLED = 0.004  # a relative change in the noise variances under this moves no count
+HEYWOOD = 0.01  # a column that a factor has all but this share of is given no less noise
 LEAST_FREEDOM = 1e-6  # of a row or column that a factor has all to itself
 
 
@@ -27,14 +28,27 @@ class Axes:
     scores: np.ndarray
 
 
+def _products(table: np.ndarray) -> np.ndarray:
+    return table.T @ table if table.shape[1] <= len(table) else table @ table.T
+
+
+def variances_of(table: np.ndarray) -> np.ndarray:
+    """Every principal variance of a centred table, descending."""
+    return np.maximum(np.linalg.eigvalsh(_products(table))[::-1], 0) / (len(table) - 1)
+
+
 def axes_of(table: np.ndarray, count: int) -> Axes:
     """Every variance of a centred table and its first `count` axes, through its shorter side."""
     n, d = table.shape
-    pairs = top_eigenpairs(table.T @ table if d <= n else table @ table.T)
+    pairs = top_eigenpairs(_products(table))
     squares, leading = np.maximum(pairs.values, 0), pairs.vectors[:, :count]
     if d > n:
         leading = table.T @ leading / nonzero_or_one(np.sqrt(squares[:count]))
     return Axes(squares / (n - 1), leading, table @ leading)
+
+
+def _no_axes(n: int, d: int) -> Axes:
+    return Axes(np.zeros(0), np.zeros((d, 0)), np.zeros((n, 0)))
 
 
 class NoiseFit:
@@ -49,49 +63,49 @@ class NoiseFit:
         self._draws = rng.standard_normal(table.shape) if self.gaps.any() else None
         if self._draws is not None:
             self.table[self.gaps] = self._draws[self.gaps]
-        self._floor = np.zeros(table.shape[1])
         self._whiten()
 
-    def settle(self, count: int, steps: int) -> None:
-        """Fit `count` factors, in at most so many steps."""
-        if self.count:
-            # Start from the error in predicting each column, which frees one that a factor had to itself.
-            self.noise = self.noise / self._column_freedom()
+    def restart(self, count: int) -> None:
+        """Go on with `count` factors."""
+        # Start from the error in predicting each column, which frees one that a factor had to itself.
+        self.noise = self.noise / self._column_freedom()
         self.count = count
         self._whiten()
-        for _ in range(steps):
-            before = self.noise
-            self._step()
-            if np.abs(np.log(self.noise / before)).max() < SETTLED:
-                break
+
+    def step(self) -> bool:
+        """Estimate the noise once more, and say whether it has settled."""
+        before, residuals = self.noise, self.residuals()
+        if self._draws is not None:
+            self._draw_gaps(self._draws)
+        shrinkage = self._row_shrinkage(squared_lengths(residuals))
+        residuals *= (shrinkage / self.shrinkage)[:, None]
+        variances = squared_lengths(residuals.T) / (len(residuals) - 1 - self.count)
+        freedom = self._column_freedom()
+        self.noise = self.noise * np.maximum(variances / freedom, np.where(freedom < HEYWOOD, 1, 0))
+        self.shrinkage = shrinkage
+        self._whiten()
+        return bool(np.sqrt(np.mean(np.log(self.noise / before) ** 2)) < SETTLED)
 
     def centred(self) -> np.ndarray:
         """The table in its own units, with gaps filled and far rows shrunk."""
         return self.white * np.sqrt(self.noise)
 
     def residuals(self) -> np.ndarray:
-        return self.white - self.axes.scores @ self.axes.leading.T
+        return self.white - self.fitted(self.count) if self.count else self.white.copy()
+
+    def fitted(self, count: int) -> np.ndarray:
+        """The whitened table as its first `count` factors give it."""
+        return self.axes.scores[:, :count] @ self.axes.leading[:, :count].T
 
     def _whiten(self) -> None:
         weights = self.shrinkage**2
         self.mean = weights @ self.table / weights.sum()
         self.white = self.table - self.mean
         self.white *= self.shrinkage[:, None]
-        self._floor = NOISE_FLOOR * squared_lengths(self.white.T) / len(self.white)
-        self.noise = np.maximum(self.noise, self._floor)
+        floor = NOISE_FLOOR * squared_lengths(self.white.T) / len(self.white)
+        self.noise = np.maximum(self.noise, floor)
         self.white /= np.sqrt(self.noise)
-        self.axes = axes_of(self.white, self.count)
-
-    def _step(self) -> None:
-        residuals = self.residuals()
-        if self._draws is not None:
-            self._draw_gaps(self._draws)
-        shrinkage = self._row_shrinkage(squared_lengths(residuals))
-        residuals *= (shrinkage / self.shrinkage)[:, None]
-        variances = squared_lengths(residuals.T) / (len(residuals) - 1 - self.count)
-        self.noise = self.noise * variances / self._column_freedom()
-        self.shrinkage = shrinkage
-        self._whiten()
+        self.axes = axes_of(self.white, self.count) if self.count else _no_axes(*self.white.shape)
 
     def _column_freedom(self) -> np.ndarray:
         return np.maximum(1 - squared_lengths(self.axes.leading), LEAST_FREEDOM)
@@ -119,4 +133,5 @@ class NoiseFit:
             precisions = np.eye(k) + (seen[:, None, :] * loadings.T) @ loadings
             pulls = ((self.white[rows] - simulated) * seen) @ loadings
             simulated += np.linalg.solve(precisions, pulls[..., None])[..., 0] @ loadings.T
-            self.table[rows] = np.where(seen, self.table[rows], self.mean + simulated * np.sqrt(self.noise))
+            simulated *= np.sqrt(self.noise) / self.shrinkage[rows, None]
+            self.table[rows] = np.where(seen, self.table[rows], self.mean + simulated)

@@ -12,22 +12,34 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.linalg as sl
+from scipy.optimize import isotonic_regression
 
 from lowdim.core.arrays import Array, squared_lengths
 from lowdim.data.rows import Rows
-from lowdim.linalg.noise_fit import NOISE_FLOOR, NoiseFit, axes_of
-from lowdim.linalg.rank_sample import distinct_rows, fullest_columns, sampled_rows, standardised
+from lowdim.linalg.eigen import EPS
+from lowdim.linalg.noise_edge import flipped_edge, normal_edge, strengths
+from lowdim.linalg.noise_fit import NOISE_FLOOR, NoiseFit, variances_of
+from lowdim.linalg.rank_sample import (
+    distinct_rows,
+    fullest_columns,
+    is_discrete,
+    sampled_rows,
+    standardised,
+    well_spread_columns,
+)
 
-EDGE_WIDTHS = 3.0  # Tracy–Widom widths; noise passes them about once in 600 draws
-FLIP_WIDTHS = 3.0  # the same, past the edge of one draw of signs
 DROP = 2.0  # a direction this many times as strong as the next ends the major ones
+SHARPER = 0.25  # added to that for each direction past those of parallel analysis
+MANY = 15  # directions that make a long tail
+BENT = 0.35  # a factor that keeps under this share of its signal came from the columns' curves
 SLIGHT = 0.25  # of one column's noise variance: a direction with less signal is never major
 EXACT_SHARE = 0.8  # a rank up to this share of the possible is exact structure, not a few derived columns
+FAINT = 1e4  # the variances of noise in one table span less than this factor
 WIDE = 3.0  # times the variance of a level floor of noise, at which a column is a dimension by itself
 LEVEL_SPREADS = 8.0  # standard errors that the variances of equally wide columns may span
 FEW_COLUMNS = 8  # among more, the last few variances can be level by chance
 WORK = 2e9  # operations for the steps at one count of factors
-FEWEST_STEPS, MOST_STEPS = 1, 60
+FEWEST_STEPS, FEWEST_STEPS_WITH_GAPS, MOST_STEPS = 3, 15, 60
 SHOWN = 10  # variances given past the last real one
 
 
@@ -69,29 +81,46 @@ def _dimension(table: np.ndarray, units: np.ndarray | None, rng: np.random.Gener
     if d == 1 or n <= 2:
         return _noiseless(np.array([float(d)]), d)
     fit = NoiseFit(table, rng)
-    steps = int(np.clip(WORK / (n * d * min(n, d)), FEWEST_STEPS, MOST_STEPS))
-    fit.settle(0, steps)
-    correlations = fit.axes.variances
-    rank = int((correlations > NOISE_FLOOR * d).sum())
-    if rank < min(n - 1, d):
-        copied = _originals(fit.white)
-        own, source = np.unique(copied, return_inverse=True)
-        if 1 < len(own) < d:
-            found = _dimension(table[:, own], None if units is None else units[own], rng)
-            if found.major or len(own) > EXACT_SHARE * d / 2:
-                return replace(found, noise=found.noise[source])
-        if rank <= EXACT_SHARE * min(n - 1, d):
+    _settle(fit)
+    correlations = variances_of(fit.white)
+    rank, possible = _rank(correlations[: n - 1], d), min(n - 1, d)
+
+    def among(kept: np.ndarray) -> LinearDimension:
+        """The dimension of some of the columns. The others are taken to be all noise."""
+        found = _dimension(table[:, kept], None if units is None else units[kept], rng)
+        noise = np.ones(d)
+        noise[kept] = found.noise
+        return replace(found, noise=noise)
+
+    if rank < possible:
+        originals = _originals(fit.white)
+        if 1 < len(kept := np.unique(originals)) < d:
+            found = among(kept)
+            if found.major or len(kept) > d / 2:
+                return replace(found, noise=found.noise[originals])
+        if rank <= EXACT_SHARE * possible:
             return _noiseless(correlations[:rank], d)
-        if d < n:
-            own = _underived(fit.white, rank)
-            found = _dimension(table[:, own], None if units is None else units[own], rng)
-            noise = np.full(d, np.median(found.noise))
-            noise[own] = found.noise
-            return replace(found, noise=noise)
-    found = _factors(fit, steps, rng)
+    if 1 < len(kept := well_spread_columns(table)) < d:
+        return among(kept)
+    if rank < d < n:
+        found = among(_underived(fit.white, rank))
+        # With a factor for every other column there is no floor of noise, and the rank is the answer.
+        return found if found.major + found.minor < rank // 2 else _noiseless(correlations[:rank], d)
+    found = _factors(fit, correlations, is_discrete(table), rng)
     if units is not None and (level := _above_level_floor(fit.centred() * units, found.major)):
         return replace(level, noise=level.noise / units)
     return found
+
+
+def _rank(correlations: np.ndarray, n_columns: int) -> int:
+    """The variances above rounding. Noise so faint that some of it is lost there is cut off whole."""
+    floor = NOISE_FLOOR * n_columns
+    most = int((correlations > floor).sum())
+    if most == len(correlations):
+        return most
+    least = int((correlations > FAINT * floor).sum())
+    logs = np.log(np.maximum(correlations[least - 1 : most + 1], EPS * n_columns))
+    return least + int(np.argmin(np.diff(logs)))
 
 
 def _noiseless(variances: np.ndarray, n_columns: int) -> LinearDimension:
@@ -110,52 +139,85 @@ def _underived(white: np.ndarray, rank: int) -> np.ndarray:
     return np.sort(sl.qr(relations.T, mode="r", pivoting=True)[1][relations.shape[1] :])
 
 
-def _edge(n: int, d: int, count: int, widths: float = EDGE_WIDTHS) -> float:
-    """The largest variance that noise of variance 1 leaves after `count` factors."""
-    rows, columns = max(1, n - 1 - count), max(1, d - count)
-    root = np.sqrt(rows) + np.sqrt(columns)
-    return float(root**2 + widths * root * np.cbrt(rows**-0.5 + columns**-0.5)) / rows
-
-
-def _flipped_edge(fit: NoiseFit, rng: np.random.Generator) -> float:
-    """The same for residuals of just these sizes, which random signs rob of all that they share."""
+def _settle(fit: NoiseFit) -> None:
     n, d = fit.white.shape
-    flipped = fit.residuals() * (2 * rng.integers(2, size=(n, d), dtype=np.int8) - 1)
-    top = axes_of(flipped, 0).variances[0] * (n - 1) / (n - 1 - fit.count)
-    return float(top * _edge(n, d, fit.count, FLIP_WIDTHS) / _edge(n, d, fit.count, 0))
+    fewest = FEWEST_STEPS_WITH_GAPS if fit.gaps.any() and fit.count else FEWEST_STEPS
+    for _ in range(int(np.clip(WORK / (n * d * min(n, d)), fewest, MOST_STEPS))):
+        if fit.step() or (fit.count and _fades(fit)):
+            return
 
 
-def _factors(fit: NoiseFit, steps: int, rng: np.random.Generator) -> LinearDimension:
+def _fades(fit: NoiseFit) -> bool:
+    """Whether many more variances pass the edge with no drop among them, so that no count is the true one."""
     n, d = fit.white.shape
-    most, parallel = min(d - 1, (n - 1) // 2), 0
-    while True:
-        count = fit.count
-        variances = fit.axes.variances * (n - 1) / (n - 1 - count)
-        edge = max(_edge(n, d, count), _flipped_edge(fit, rng))
-        passing = int((variances[count:] > edge).sum())
-        parallel = parallel if count else passing
-        if not passing or count == most:
+    rest, edge = fit.axes.variances[fit.count :], normal_edge(n, d, fit.count)
+    passing = np.r_[rest[rest > edge], edge]
+    return len(passing) > MANY and not _before_drop(strengths(passing, d / n)).any()
+
+
+def _factors(
+    fit: NoiseFit, correlations: np.ndarray, discrete: bool, rng: np.random.Generator
+) -> LinearDimension:
+    """Add factors to a fit that has none, until the rest is noise."""
+    n, d = fit.white.shape
+    most = min(d - 1, (n - 1) // 2)
+
+    def edge_of_noise() -> float:
+        return max(normal_edge(n, d, fit.count), flipped_edge(fit.residuals(), fit.count, rng))
+
+    variances, edge = correlations, edge_of_noise()
+    parallel = passing = int((variances > edge).sum())
+    while passing and fit.count < most:
+        fit.restart(min(most, fit.count + _believed(passing, fit)))
+        _settle(fit)
+        variances, edge = fit.axes.variances * (n - 1) / (n - 1 - fit.count), edge_of_noise()
+        passing = int((variances[fit.count :] > edge).sum())
+        if _fades(fit):
             break
-        # Noise that is still misjudged can lift a variance over the edge, so only half are believed.
-        fit.settle(min(most, count + max(1, passing // 2)), steps)
-    strengths = _strengths(np.r_[variances[:count], edge], (d - count) / (n - 1 - count))
-    major = _major(strengths, parallel)
+    count = fit.count + passing
+    signal = strengths(np.r_[variances[:count], edge], (d - fit.count) / (n - 1 - fit.count))
+    major = _major(signal, parallel)
+    if discrete and major <= fit.count:
+        cuts = np.flatnonzero(_before_drop(signal[:major])) + 1
+        major = next((int(cut) for cut in cuts if _only_bend_columns(fit, cut, major)), major)
     shown = variances[: min(count + SHOWN, n - 1)]
     return LinearDimension(major, count - major, shown, np.full(len(shown), edge), np.sqrt(fit.noise))
 
 
-def _strengths(variances: np.ndarray, aspect: float) -> np.ndarray:
-    """The signal θ behind each variance λ = (1 + θ)(1 + aspect / θ) (Baik and Silverstein 2006)."""
-    half = (variances - 1 - aspect) / 2
-    return np.maximum(half + np.sqrt(np.maximum(half**2 - aspect, 0)), 0)
+def _believed(passing: int, fit: NoiseFit) -> int:
+    """How many factors to add, of those that pass the edge while the fit still has too few."""
+    if fit.gaps.any():
+        return max(1, passing // 3)  # gaps filled from too few factors show the rest more than once
+    # Correlations never show too many (Guttman 1954), but noise that is still misjudged can.
+    return max(1, passing // 2) if fit.count else passing
 
 
-def _major(strengths: np.ndarray, parallel: int) -> int:
+def _before_drop(signal: np.ndarray, sharpness: float | np.ndarray = DROP) -> np.ndarray:
+    return signal[:-1] > sharpness * signal[1:] + SLIGHT
+
+
+def _major(signal: np.ndarray, parallel: int) -> int:
     """How many directions are major, from their strengths followed by that of the edge."""
-    real, following = strengths[:-1], strengths[1:]
-    before_drop = real > DROP * following + SLIGHT
-    prominent = (np.arange(len(real)) < parallel) & (real > SLIGHT)
-    return len(np.trim_zeros(before_drop | prominent, "b"))
+    beyond = np.arange(len(signal) - 1) - parallel
+    prominent = (beyond < 0) & (signal[:-1] > SLIGHT)
+    # A long, fading tail has some drop by chance, so one further down must be sharper.
+    sharpness = DROP + SHARPER * np.clip(beyond, 0, MANY)
+    return len(np.trim_zeros(prominent | _before_drop(signal, sharpness), "b"))
+
+
+def _only_bend_columns(fit: NoiseFit, first: int, last: int) -> bool:
+    """Whether the factors from `first` to `last` vanish once each column may rise along a curve of its own.
+
+    Ratings level off at the ends of their scale and counts grow by multiples, which a linear model can only
+    mimic with further factors (McDonald and Ahlawat 1974).
+    """
+    residuals = fit.white / fit.shrinkage[:, None]
+    order = np.argsort(fit.fitted(first) / fit.shrinkage[:, None], axis=0)
+    for column, rising in zip(residuals.T, order.T, strict=True):
+        column[rising] -= isotonic_regression(column[rising]).x
+    residuals *= fit.shrinkage[:, None]
+    left = (residuals @ fit.axes.leading[:, first:last]).var(axis=0)
+    return bool((left - 1 < BENT * (fit.axes.variances[first:last] - 1)).all())
 
 
 def _wide_columns(centred: np.ndarray) -> int:
@@ -180,10 +242,10 @@ def _above_level_floor(centred: np.ndarray, factors: int) -> LinearDimension | N
     counts = {k for k in counts if factors < k < min(n - 1, d) - 1}
     if not counts:
         return None
-    variances = axes_of(centred, 0).variances
+    variances = variances_of(centred)
     for count in sorted(counts):
         floor = variances[count:].sum() / (d - count)
-        edge = _edge(n, d, count)
+        edge = normal_edge(n, d, count)
         if variances[count] < edge * floor and variances[count - 1] > max(WIDE, edge) * floor:
             shown = variances[: count + SHOWN] / floor
             return LinearDimension(count, 0, shown, np.full(len(shown), edge), np.full(d, np.sqrt(floor)))

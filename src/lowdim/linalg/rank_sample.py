@@ -9,7 +9,8 @@ from lowdim.linalg.moments import Moments
 CELLS = 3 * 2**20  # a table of this size is fitted in about a second
 LEAST_ROWS, MOST_ROWS = 1000, 20_000  # more rows would only show directions too slight to matter
 LEAST_SEEN = 3  # two values lie on a line with any other two
-SPARE_CELLS = 2  # wide data may pass the usual size by this factor before columns are left out
+RARE = 10  # rows, or one in so many of fewer than a hundred
+PROBE_ROWS = 300  # enough to tell what values a column takes
 CHANCE_COPIES = 0.05  # copies are real if shuffling the columns leaves under this share of them
 
 
@@ -41,7 +42,7 @@ def rows_with(moments: Moments, rng: np.random.Generator) -> np.ndarray:
 
 def fullest_columns(X: Array, rng: np.random.Generator) -> np.ndarray:
     """The positions of as many columns as there is room for, those with the fewest zeros first."""
-    room = SPARE_CELLS * CELLS // max(1, X.shape[0])
+    room = CELLS // max(1, X.shape[0])
     if X.shape[1] <= room:
         return np.arange(X.shape[1])
     filled = np.asarray((X != 0).sum(axis=0)).ravel()
@@ -79,3 +80,18 @@ def distinct_rows(table: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return table
     by_chance = len(table) - len(firsts(rng.permuted(table, axis=0)))
     return table[kept] if by_chance < CHANCE_COPIES * copies else table
+
+
+def well_spread_columns(table: np.ndarray) -> np.ndarray:
+    """All but the columns that leave one value in so few rows that two could agree by chance."""
+    probe = np.sort(table[:: max(1, len(table) // PROBE_ROWS)], axis=0)  # gaps come last
+    middles = (~np.isnan(probe)).sum(axis=0) // 2
+    commonest = np.nan_to_num(probe[middles, np.arange(table.shape[1])])
+    others = (np.abs(table - commonest) > 0).sum(axis=0)
+    return np.flatnonzero(others >= min(RARE, len(table) // RARE))
+
+
+def is_discrete(table: np.ndarray) -> bool:
+    """Whether most columns repeat their values, as ratings and counts do."""
+    steps = np.diff(np.sort(table[:: max(1, len(table) // PROBE_ROWS)], axis=0), axis=0)
+    return bool((steps == 0).sum() > (steps > 0).sum())
