@@ -52,6 +52,25 @@ def metabolites():
     )
 
 
+def surveys(blocks):
+    """Five factors with uneven noise. 40% of the cells are hidden, scattered or as by merging two surveys."""
+
+    def make():
+        rng = np.random.default_rng(0)
+        X = rng.normal(size=(10_000, 5)) @ rng.normal(size=(5, 50))
+        X += rng.uniform(0.2, 1.5, 50) * rng.normal(size=X.shape)
+        hidden = rng.random(X.shape) < (0 if blocks else 0.4)
+        if blocks:
+            hidden[:5000, :20] = hidden[5000:, 30:] = True
+        return np.where(hidden, np.nan, X), X
+
+    return make
+
+
+def our_filler(d):
+    return lowdim.BayesianPCA(scale=True).fit(d[0]).impute
+
+
 def mixture():
     """64 sources, half Laplace and half uniform."""
     rng = np.random.default_rng(0)
@@ -101,7 +120,7 @@ def their_picard(d):
 
 IMPUTERS = {
     "BayesianPCA": lambda d: lowdim.BayesianPCA().fit(d[0]).impute,
-    "BayesianPCA, scaled (lowdim impute)": lambda d: lowdim.BayesianPCA(scale=True).fit(d[0]).impute,
+    "BayesianPCA, scaled (lowdim impute)": our_filler,
     "PPCA(5)": lambda d: lowdim.PPCA(5).fit(d[0]).impute,
     "column means": lambda d: impute.SimpleImputer().fit(d[0]).transform,
     "KNNImputer": lambda d: impute.KNNImputer().fit(d[0]).transform,
@@ -123,6 +142,8 @@ CASES = [
         for n in (3, 10)
     ),
     Case("ppca-70k", holed(70_000), {"lowdim": our_ppca}, hidden_error),
+    Case("impute-scattered", surveys(blocks=False), {"lowdim": our_filler}, hidden_error),
+    Case("impute-blocks", surveys(blocks=True), {"lowdim": our_filler}, hidden_error),
     *([Case("impute-metabolites", metabolites, IMPUTERS, hidden_error)] if data.SHARED.exists() else []),
     Case(
         "ica-fastica",

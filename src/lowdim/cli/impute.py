@@ -27,7 +27,7 @@ def impute(
 ) -> None:
     """Fill the gaps in a table's numeric columns.
 
-    Everything else is written back as it was. Columns may be in different units.
+    Everything else is written back as it was. Columns may differ in their units and their noise.
 
     \b
     Example:
@@ -35,6 +35,7 @@ def impute(
     """
     from lowdim.cli.files import check_files
     from lowdim.files.writing import check_output, write_table
+    from lowdim.methods.latent.fixed_factors import FixedFactors
     from lowdim.workflow.fitting import configured
     from lowdim.workflow.outputs import imputed
     from lowdim.workflow.selection import select
@@ -43,6 +44,8 @@ def impute(
     check_output(std)
     key = "bayesian-pca" if components is None else "ppca"
     model = configured(key, {"n_components": components, "scale": True} | shared.parameters_of(settings))
+    if components is not None:
+        model = FixedFactors(**model.get_params())
     with computing.open() as engine, reading.open(data) as source:
         selection = select(source.table(keep_empty_rows=True))
         say(*selection.description())
@@ -53,6 +56,6 @@ def impute(
                 write_table(imputed(engine, selection, model, std=True), std)
 
         write_table(imputed(engine, selection, model), output, then)
-    name, size = type(model).__name__, model.n_components_
+    name, size = "BayesianPCA" if components is None else "a factor model", model.n_components_
     say(f"Filled {model.n_missing_:,} missing value(s) by {name} with {size} component(s).")
     shared.say_written(output, std)

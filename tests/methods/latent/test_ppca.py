@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from samples import close, holed, low_rank, table
-from scipy.stats import multivariate_normal
+from scipy.stats import multivariate_normal, norm, t
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.impute import KNNImputer
 
@@ -55,6 +55,9 @@ def test_every_answer_is_that_of_the_multivariate_normal(scale):
     W = (model.components_ * model.scale_).T
     C, mean = W @ W.T + model.noise_variance_ * np.diag(model.scale_**2), model.mean_
     close(model.get_covariance(), C)
+    counts = (~np.isnan(holed(X, 0.1))).sum(axis=0)
+    spare = counts - 3  # each column is regressed on two coordinates and a constant
+    widening = counts.sum() / spare.sum() * (t.ppf(0.975, spare.sum()) / norm.ppf(0.975)) ** 2
     answers = zip(
         new, model.score_samples(new), *model.posterior(new), *model.impute(new, return_std=True), strict=True
     )
@@ -65,7 +68,8 @@ def test_every_answer_is_that_of_the_multivariate_normal(scale):
         close(z, W[o].T @ inverse @ (row - mean)[o])
         close(z_covariance, np.eye(2) - W[o].T @ inverse @ W[o])
         close(filled, mean + C[:, o] @ inverse @ (row - mean)[o])
-        np.testing.assert_allclose(deviation**2, np.diagonal(C - C[:, o] @ inverse @ C[o]), atol=1e-9)
+        known = np.diagonal(C - C[:, o] @ inverse @ C[o])
+        np.testing.assert_allclose(deviation**2, known * widening * (1 + (1 + z @ z) / spare), atol=1e-9)
         assert (filled[o] == row[o]).all() and not deviation[o].any()
     close(np.cov(model.sample(100_000).T), C, 0.02)
 

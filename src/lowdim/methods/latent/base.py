@@ -1,5 +1,6 @@
 """What PPCA and Bayesian PCA offer once the latent model is fitted."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from operator import methodcaller
 from typing import Any
@@ -8,7 +9,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from lowdim.core.arrays import Array, cast, like, nonzero_or_one, scale_columns, squared_lengths
-from lowdim.core.checks import generator, number, one_of, whole_number
+from lowdim.core.caveats import warn
+from lowdim.core.checks import column_name, generator, listing, number, one_of, whole_number
 from lowdim.core.iterate import Run, iterate
 from lowdim.core.precision import approximate_type, dtype_of
 from lowdim.data.rows import Rows
@@ -18,6 +20,8 @@ from lowdim.linalg.spectrum import Request, Spectrum, principal_axes
 from lowdim.methods.base import Reducer, saved
 from lowdim.methods.latent.model import LatentModel
 from lowdim.methods.latent.noise import OwnNoise
+from lowdim.methods.latent.strangers import Strangers, unlinked_strangers
+from lowdim.methods.latent.uncertainty import Uncertainty, uncertainty_of, unknown_spread
 from lowdim.methods.traits import Traits
 
 # The default tolerance grows with the observed cells: small tables converge fully in no time, and on
@@ -41,12 +45,18 @@ class LatentMethod(Reducer):
         "n_iter_",
         model="_model",
         certain="_certain",
+        uncertainty="_uncertainty",
+        strangers="_strangers",
     )
 
     scale: bool
     max_iter: int
     tol: float | None
     random_state: Any
+
+    # A model file that predates these takes its parameters as known.
+    _uncertainty: Uncertainty | None = None
+    _strangers: Sequence[Strangers] = ()
 
     def _learn(self, rows: Rows, observed: Observed, blank: LatentModel) -> Run[LatentModel]:
         """`blank` has the means and the scale, and no components."""
@@ -63,7 +73,11 @@ class LatentMethod(Reducer):
         model = run.state
         self.n_components_ = model.W.shape[1]
         self._model = model if model.W.size else replace(model, W=np.zeros((rows.n_columns, 1)))
-        self._certain = observed.constant & self.scale
+        self._certain = observed.constant & self.scale & ~unknown_spread(observed)
+        own_noise = not np.array_equal(model.scale, blank.scale)
+        self._uncertainty = uncertainty_of(model, observed, own_noise)
+        self._strangers = unlinked_strangers(rows, observed, model)
+        self._warn_of_guesses(rows, observed)
         to_units = model.scale / units
         loadings = self._model.W * to_units[:, None]
         noise = model.noise * to_units**2
@@ -77,6 +91,24 @@ class LatentMethod(Reducer):
         self.scale_ = units.astype(rows.dtype)
         self.n_missing_ = observed.missing
         self.history_, self.n_iter_ = run.history, max(1, len(run.history))
+
+    def _warn_of_guesses(self, rows: Rows, observed: Observed) -> None:
+        def names(mask: np.ndarray) -> str:
+            return listing([column_name(rows.names, index) for index in np.flatnonzero(mask)])
+
+        if (guessed := unknown_spread(observed) & (observed.counts < observed.rows)).any():
+            warn(
+                f"Column {names(guessed)} shows only one value, in too few rows to tell how it varies. Its "
+                "missing values are filled with that value, and their standard deviation is a guess. "
+                "Drop it, or add rows that have it."
+            )
+        if self._strangers:
+            first = self._strangers[0]
+            warn(
+                f"No row has column {names(first.columns)} together with column {names(first.others)}, and "
+                "the other columns do not show how they are related, so neither side is used to fill the "
+                "other. Add rows that have both."
+            )
 
     def _publish_noise(self, variances: np.ndarray) -> None:
         """`variances` has each column's noise variance, after any scaling."""
@@ -132,15 +164,27 @@ class LatentMethod(Reducer):
     def _restore(self, Z: Array) -> Array:
         return self._model.rows(Z)
 
+    def _apart(self, work: Callable[[Array], Array], X: Array) -> Array:
+        """`work` on the cells of X, with no column's answer drawn from its strangers."""
+        answer = work(X)
+        for strangers in self._strangers:
+            answer = strangers.mended(answer, work, X)
+        return answer
+
     def _filled(self, X: Array) -> Array:
-        return self._model.filled(X)
+        return self._apart(self._model.filled, X)
 
     def _fill_deviations(self, X: Array) -> Array:
-        """A gap's variance is wᵀΣw + σ², with Σ the covariance of the row's z."""
+        return self._apart(self._deviations, X)
+
+    def _deviations(self, X: Array) -> Array:
+        """For known parameters, a gap's variance is wᵀΣw + σ², with Σ the covariance of the row's z."""
         model, found = self._model, self._model.posterior(X)
         first, second = np.tril_indices(model.W.shape[1])
         products = model.W[:, first] * model.W[:, second] * np.where(first == second, 1, 2)
         variances = found.covariances.T @ like(products.T, found.means) + model.noise
+        if self._uncertainty is not None:
+            variances = self._uncertainty.widened(variances, found.means.T)
         return like(scale_columns(variances**0.5 * (1 - found.seen), model.scale * ~self._certain), X)
 
     def _covariances(self, X: Array) -> Array:
@@ -169,7 +213,8 @@ class LatentMethod(Reducer):
         filled : ndarray of shape (n_samples, n_features)
             X with nothing missing. Observed values are untouched.
         std : ndarray of shape (n_samples, n_features)
-            The standard deviation of each value, 0 where it was observed. Only with `return_std`.
+            The standard deviation of each value, 0 where it was observed. It includes the uncertainty of
+            the fitted model, so ``filled ± 1.96 * std`` is a 95% interval. Only with `return_std`.
 
         Examples
         --------

@@ -3,6 +3,8 @@ as the fit goes. A column that the data does not support shrinks to nothing, whi
 
 On complete data the fixed point lies on the principal axes. For an eigenvalue λ, t = ‖w‖² + σ² solves
 (N + D) t² − N (λ + σ²) t + N λ σ² = 0, and the column vanishes if that has no root above σ².
+
+Scaling the columns makes even noise uneven, so with `scale` each column's own noise is learnt as well.
 """
 
 from collections.abc import Iterator
@@ -13,15 +15,19 @@ import numpy as np
 
 from lowdim.core.arrays import squared_lengths
 from lowdim.core.caveats import warn
-from lowdim.core.checks import whole_number
+from lowdim.core.checks import generator, whole_number
 from lowdim.core.iterate import Run, Step, iterate
 from lowdim.data.rows import Rows
+from lowdim.linalg.eigen import signs
 from lowdim.linalg.evidence import best_dimension, noisy_variances
 from lowdim.linalg.observed_moments import Observed
 from lowdim.linalg.spectrum import Spectrum
 from lowdim.methods.base import saved
 from lowdim.methods.latent.base import NOISE_FLOOR, LatentMethod, closed_form, em_start
+from lowdim.methods.latent.factor_search import FactorSearch
 from lowdim.methods.latent.model import LatentModel
+from lowdim.methods.latent.noise import OwnNoise
+from lowdim.methods.latent.relevant_factors import relevant_factors
 from lowdim.methods.traits import Traits
 
 WHOLE_SPECTRUM = 4000  # if both sides are longer than this, only the top of the spectrum is found
@@ -39,7 +45,8 @@ class BayesianPCA(LatentMethod):
         An upper bound. None allows one fewer than the columns, but at most 50 if values are missing,
         and at most 256 with over 4,000 rows and columns.
     scale : bool, default=False
-        Divide each column by its standard deviation. Use it if the columns have different units.
+        Divide each column by its standard deviation, and learn each column's own noise. Use it if the
+        columns differ in their units or their noise.
     max_iter : int, default=1000
         The most iterations.
     tol : float or None, default=None
@@ -59,9 +66,11 @@ class BayesianPCA(LatentMethod):
         The prior precision of each component that stayed.
     components_ : ndarray of shape (n_components, n_features)
         Wᵀ: orthogonal rows, longest first. The covariance, after any scaling, is
-        ``components_.T @ components_ + noise_variance_ * I``.
+        ``components_.T @ components_ + np.diag(column_noise_)``.
+    column_noise_ : ndarray of shape (n_features,)
+        The variance of the noise in each column, after any scaling. Without `scale` all are the same.
     noise_variance_ : float
-        The variance σ² of the noise in each column, after any scaling (divisor n).
+        The mean of `column_noise_`.
     explained_variance_ : ndarray of shape (n_components,)
         The model's variance along each component, noise included.
     explained_variance_ratio_ : ndarray of shape (n_components,)
@@ -119,6 +128,10 @@ class BayesianPCA(LatentMethod):
                 "so the model has no components and fills gaps with the means."
             )
 
+    @property
+    def column_noise_(self) -> np.ndarray:
+        return self._model.noise * (self._model.scale / self.scale_) ** 2
+
     def _learn(self, rows: Rows, observed: Observed, blank: LatentModel) -> Run[LatentModel]:
         side = min(observed.rows, int((~observed.constant).sum()))
         whole = side <= WHOLE_SPECTRUM
@@ -126,6 +139,8 @@ class BayesianPCA(LatentMethod):
         asked = usual if self.n_components is None else whole_number("n_components", self.n_components)
         bound = min(side - 1, asked)
         spectrum = self._spectrum(rows, observed, blank, None if whole else bound)
+        if self.scale:
+            return _in_scaled_axes(self._with_own_noise(rows, observed, blank, spectrum, bound), blank)
         expected = min(bound, best_dimension(spectrum)) if whole else bound
         if not observed.missing:
             if whole and noisy_variances(spectrum) is None and expected == spectrum.filled.sum():
@@ -142,6 +157,42 @@ class BayesianPCA(LatentMethod):
                 return run
             count, share = min(bound, count + max(SPARE, count // 2)), 1.0
             spectrum = self._spectrum(rows, observed, run.state, count)
+
+    def _with_own_noise(
+        self, rows: Rows, observed: Observed, blank: LatentModel, spectrum: Spectrum, bound: int
+    ) -> Run[LatentModel]:
+        own, tol = OwnNoise(observed, pooled=True), self._tolerance(observed)
+        if not observed.missing:
+            exact = len(spectrum.squares) > bound and noisy_variances(spectrum) is None
+            if exact and (rank := int(spectrum.filled.sum())) <= bound:
+                return Run(closed_form(spectrum, blank, rank), np.zeros(0), True)
+            found = iterate(relevant_factors(spectrum, blank, own, bound), "Bayesian PCA", self.max_iter, tol)
+            return Run(found.state, np.zeros(0), found.converged)
+
+        # Filling with the means hides weak directions, so the fit takes on those that stand out in its
+        # residuals, for as long as any stay.
+        search = FactorSearch.of(rows, observed, generator(self.random_state))
+        share = observed.counts.mean() / observed.rows
+        start = em_start(spectrum, blank, min(bound, search.count(spectrum.squares / share)), share)
+        reached = -1
+        while True:
+            run = self._em(rows, observed, start, relevance=True, own_noise=True)
+            count = run.state.W.shape[1]
+            if count <= reached or count == bound:
+                return run
+            missed = search.missed(run.state, min(bound - count, max(SPARE, count)))
+            if not missed.size:
+                return run
+            start, reached = replace(run.state, W=np.c_[run.state.W, missed]), count
+
+
+def _in_scaled_axes(run: Run[LatentModel], blank: LatentModel) -> Run[LatentModel]:
+    """The same model, rotated so that its components are orthogonal in the units of `blank`."""
+    model = run.state
+    if not model.W.size:
+        return run
+    axes, _, rotation = np.linalg.svd(model.W * (model.scale / blank.scale)[:, None], full_matrices=False)
+    return replace(run, state=replace(model, W=model.W @ rotation.T * signs(axes)))
 
 
 def _on_the_axes(

@@ -6,7 +6,7 @@ Rubin and Wu 1998) then also fits the mean and covariance of z and folds them in
 keeps the likelihood rising and takes far fewer steps.
 """
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -20,13 +20,18 @@ from lowdim.core.precision import approximate_type
 from lowdim.data.rows import Block, Rows
 from lowdim.linalg.eigen import TINY, signs
 from lowdim.linalg.observed_moments import Observed
+from lowdim.methods.latent.acceleration import Anderson
 from lowdim.methods.latent.inverses import packed_outer, solve_packed, unpacking
 from lowdim.methods.latent.model import LatentModel
 from lowdim.methods.latent.noise import OwnNoise, rescaled
+from lowdim.methods.latent.patterns import condensed
 
 LEAST_NOISE = 1e-10  # of a cell's variance; exact data would otherwise drive the likelihood to infinity
 VANISHED = 1e-3  # of the noise variance; the prior only ever shrinks a column this short
 SLOWEST_RATE = 0.99  # assumed of convergence, when estimating what is still to gain
+SLOW_RATE = 0.5  # of one gain to the last, over which EM is accelerated
+LEAPS_JUDGED = 2  # accelerated steps whose gains are taken together
+MOST_SHRINKING = 0.5  # of a component's variance in one leap
 
 
 class Expectations(NamedTuple):
@@ -44,10 +49,15 @@ def _expect(model: LatentModel, dtype: Any, block: Block) -> Expectations:
     u = namespace(block.X).concat([found.means, like(np.ones((1, block.X.shape[0])), found.means)], axis=0)
     moments = packed_outer(u)
     moments[: found.covariances.shape[0]] += found.covariances
+    log_likelihoods, residuals = found.log_likelihoods, found.residuals
+    if block.weight is not None:
+        weights, roots = like(block.weight, u), like(np.sqrt(block.weight), u)
+        log_likelihoods, moments = log_likelihoods * weights, moments * weights
+        u, residuals = u * roots, residuals * roots[:, None]
     return Expectations(
-        float(found.log_likelihoods.sum()),
-        to_host(squared_lengths(found.residuals.T), float),
-        to_host(u @ found.residuals, float),
+        float(log_likelihoods.sum()),
+        to_host(squared_lengths(residuals.T), float),
+        to_host(u @ residuals, float),
         to_host(moments @ found.seen, float),
         to_host(moments.sum(axis=1), float),
     )
@@ -78,7 +88,7 @@ def _maximise(
     if own is not None:  # the prior is on W in units of the noise, so its penalty counts as noise
         return rescaled(model, own.deviations(model.scale, unexplained, own.observed.counts))
     noise = (unexplained.sum() - penalties @ squared_lengths(fitted)) / cells
-    return replace(model, noise=max(float(noise), LEAST_NOISE))
+    return replace(model, noise=float(noise))
 
 
 def _expectations(rows: Rows, model: LatentModel, cells: float, tol: float) -> Expectations:
@@ -89,10 +99,27 @@ def _expectations(rows: Rows, model: LatentModel, cells: float, tol: float) -> E
     return Expectations(*rows.reduce(partial(_expect, model, dtype), size=size))
 
 
-def _still_to_gain(gain: float, last_gain: float) -> float:
-    """The sum of this gain and all later ones, if they go on shrinking at the same rate."""
-    rate = min(gain / last_gain, SLOWEST_RATE) if 0 < last_gain < np.inf else 0.5
-    return gain / (1 - rate)
+def _still_to_gain(gains: list[float], leaping: bool) -> float:
+    """The sum of the last gain and all later ones, if they go on shrinking at the same rate.
+
+    Leaps gain unevenly, so they are judged several at a time.
+    """
+    span = LEAPS_JUDGED if leaping else 1
+    gain, before = sum(gains[-span:]), sum(gains[-2 * span : -span])
+    rate = min(gain / before, SLOWEST_RATE) if before else 0.5
+    return gain / (1 - rate) if gains else np.inf
+
+
+class _Scored(NamedTuple):
+    model: LatentModel
+    sums: Expectations
+    log_likelihood: float
+    objective: float
+
+
+def _is_safe(leap: LatentModel, update: LatentModel) -> bool:
+    """The relevance prior rewards any shrinking towards zero, so only EM's own steps may go far that way."""
+    return bool((squared_lengths(leap.W.T) > MOST_SHRINKING * squared_lengths(update.W.T)).all())
 
 
 def em(
@@ -105,20 +132,45 @@ def em(
     own: OwnNoise | None = None,
 ) -> Iterator[Step]:
     """Each step gives a model, its mean log-likelihood, and the gain per observed cell still to come."""
+    rows = condensed(rows, observed)
     live = ~(observed.constant & relevance)  # under the prior, constant columns would drag the noise down
     cells, prior = float(observed.counts[live].sum()), int(live.sum()) * relevance
-    if own is not None:
-        model = orthogonal(rescaled(model, own.floored(model.scale * np.sqrt(model.noise))))
-    last, last_gain = -np.inf, np.inf
-    while True:
+
+    def allowed(model: LatentModel) -> LatentModel:
+        if own is None:
+            return orthogonal(replace(model, noise=max(model.noise, LEAST_NOISE)))
+        return orthogonal(rescaled(model, own.floored(model.scale * np.sqrt(model.noise))))
+
+    def scored(model: LatentModel) -> _Scored:
         sums = _expectations(rows, model, cells, tol)
+        log_likelihood = sums.log_likelihood - float(observed.counts @ np.log(model.scale))
         idle = (observed.counts.sum() - cells) / 2 * np.log(model.noise)
         log_prior = -prior / 2 * np.log(squared_lengths(model.W.T)).sum() if relevance else 0
-        log_likelihood = sums.log_likelihood - float(observed.counts @ np.log(model.scale))
-        objective = log_likelihood + idle + log_prior + (own.log_prior(model.scale) if own else 0)
-        gain = max(objective - last, 0) / cells
-        yield Step(model, log_likelihood / observed.rows, _still_to_gain(gain, last_gain))
-        model, last, last_gain = orthogonal(_maximise(model, sums, cells, prior, own)), objective, gain
-        kept = squared_lengths(model.W.T) > VANISHED * model.noise
-        if relevance and not kept.all():  # the objective is now another, so its gains start afresh
-            model, last, last_gain = replace(model, W=model.W[:, kept]), -np.inf, np.inf
+        log_prior += own.log_prior(model.scale) if own else 0
+        return _Scored(model, sums, log_likelihood, log_likelihood + idle + log_prior)
+
+    def ascend(now: _Scored) -> Generator[Step, None, LatentModel]:
+        """Steps until a component vanishes, which makes the objective another. Gives the model without it."""
+        mixer = Anderson(now.model, own is not None)
+        gains: list[float] = []
+        slow = False
+        while True:
+            yield Step(now.model, now.log_likelihood / observed.rows, _still_to_gain(gains, slow))
+            update = allowed(_maximise(now.model, now.sums, cells, prior, own))
+            kept = squared_lengths(update.W.T) > VANISHED * update.noise
+            if relevance and not kept.all():
+                return replace(update, W=update.W[:, kept])
+            mixer.record(now.model, update)
+            slow = slow or (len(gains) > 2 and gains[-1] > SLOW_RATE * gains[-2])
+            after = None
+            if slow and (leap := mixer.leap()) is not None:
+                leap = allowed(leap)
+                after = scored(leap) if not relevance or _is_safe(leap, update) else None
+            if after is None or not after.objective >= now.objective:
+                after = scored(update)
+            gains.append(max(after.objective - now.objective, 0) / cells)
+            now = after
+
+    model = model if own is None else allowed(model)
+    while True:
+        model = yield from ascend(scored(model))

@@ -94,11 +94,14 @@ class PPCA(LatentMethod):
     def _most_components(cls, shape: DataShape) -> int:
         return shape.n_columns - 1  # one direction is left for the noise
 
-    def _learn(self, rows: Rows, observed: Observed, blank: LatentModel) -> Run[LatentModel]:
-        most = min(observed.rows, rows.n_columns)
-        why = f"n_samples={observed.rows} and n_features={rows.n_columns}"
+    def _count(self, observed: Observed) -> int:
+        most = min(observed.rows, len(observed.mean))
+        why = f"n_samples={observed.rows} and n_features={len(observed.mean)}"
         asked = max(1, most - 1) if self.n_components is None else self.n_components
-        count = component_count(asked, most, why)
+        return component_count(asked, most, why)
+
+    def _learn(self, rows: Rows, observed: Observed, blank: LatentModel) -> Run[LatentModel]:
+        count = self._count(observed)
         spectrum = self._spectrum(rows, observed, blank, count)
         if one_of("solver", self.solver, ("auto", "em")) == "auto" and not observed.missing:
             return Run(closed_form(spectrum, blank, count), np.zeros(0), True)

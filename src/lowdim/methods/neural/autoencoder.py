@@ -92,10 +92,18 @@ class Autoencoder(Reducer):
 
     _traits = Traits(gaps=True, sparse=False, compared=True)
     _saved = Reducer._saved | saved(
-        "hidden_", "history_", "n_iter_", unit="_unit", linear="_linear", reading="_axes", halves="_halves"
+        "hidden_",
+        "history_",
+        "n_iter_",
+        unit="_unit",
+        linear="_linear",
+        reading="_axes",
+        halves="_halves",
+        filler="_filler",
     )
 
     history_: np.ndarray
+    _filler: BayesianPCA | None = None  # of the gaps, if the fit had any; otherwise `_linear` fills them
 
     def __init__(
         self,
@@ -170,9 +178,10 @@ class Autoencoder(Reducer):
         self._unit = 1.0 if one_of("scale", self.scale, (False, True)) else observed.unit
         scale = observed.deviations if self.scale else np.full(rows.n_columns, self._unit)
         self._linear = LatentModel(observed.mean, scale, np.zeros((rows.n_columns, 0)), 1.0)
+        self._filler = None
         if observed.missing:
             with warnings.catch_warnings(action="ignore"):
-                self._linear = BayesianPCA(max(count, FILLING_AXES), scale=self.scale).fit(rows)._model
+                self._filler = BayesianPCA(max(count, FILLING_AXES), scale=True).fit(rows)
         standard = rows.lazily(self._standard, rows.n_columns, rows.dtype)
         spectrum = principal_axes(standard, Request(min(most, max(INPUT_AXES, 4 * count))), rng)
         if not observed.missing:
@@ -239,7 +248,11 @@ class Autoencoder(Reducer):
         return usual if self.max_iter is None else whole_number("max_iter", self.max_iter)
 
     def _standard(self, X: Array) -> Array:
-        return self._linear.standardised(self._linear.filled(X) if self._linear.W.size else X, dtype_of(X))[0]
+        if self._filler is not None:
+            X = self._filler._filled(X)
+        elif self._linear.W.size:
+            X = self._linear.filled(X)
+        return self._linear.standardised(X, dtype_of(X))[0]
 
     def _inputs(self, X: Array) -> Array:
         return self._standard(X) @ like(self._axes, X)

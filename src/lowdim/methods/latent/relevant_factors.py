@@ -1,0 +1,69 @@
+"""Bayesian PCA with each column's own noise, from the covariance of complete rows.
+
+With every column divided by its noise deviation, the factors lie on the principal axes, and their lengths
+have Bishop's closed form. The noise is then updated from what they leave, and so on in turn. The search
+starts with all the variance as noise, and admits a factor only once it clears the edge of the noise.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from lowdim.core.arrays import nonzero_or_one
+from lowdim.core.iterate import Step
+from lowdim.linalg.spectrum import Spectrum
+from lowdim.methods.latent.model import LatentModel
+from lowdim.methods.latent.noise import OwnNoise
+
+EDGE_MARGIN = 2.0  # Tracy–Widom units; pure noise passes it once in a hundred times
+UNSETTLED = 2.0  # times its last change, by which the noise may still be wrong
+STEP_WORK = 5e8  # products in a step; on larger data the factors are sought among the leading axes only
+MOST_CHANGE = 10.0  # in a noise variance in one step, either way
+
+
+def noise_edge(n: float, d: int, margin: float = EDGE_MARGIN) -> float:
+    """What the largest variance of n rows of unit noise in d columns stays under (Johnstone 2001)."""
+    reach = np.sqrt(n) + np.sqrt(d)
+    return float(reach**2 + margin * reach * (n**-0.5 + d**-0.5) ** (1 / 3)) / n
+
+
+def _least_relevant(n: int, d: int) -> float:
+    """The least variance along which Bishop's prior lets a factor stay, and which is not chance."""
+    return max((np.sqrt(1 + d / n) + np.sqrt(d / n)) ** 2, noise_edge(n, d))
+
+
+def relevant_factors(
+    spectrum: Spectrum, blank: LatentModel, own: OwnNoise, bound: int
+) -> Iterator[Step[LatentModel]]:
+    """`spectrum` is in the units of `blank`. A step's change is about its gain in likelihood per cell."""
+    n, live = spectrum.moments.count, ~own.observed.constant
+    d = int(live.sum())
+    totals = own.observed.squares / n / blank.scale**2
+    least = _least_relevant(n, d)
+    searched = max(int(np.sqrt(STEP_WORK / len(live))), 2 * int((spectrum.squares > n * least).sum()))
+    root = spectrum.axes[:searched] * np.sqrt(spectrum.squares[:searched, None] / n)
+    scale, count, changes = blank.scale, 0, np.zeros(len(live))
+    while True:
+        to_noise_units = blank.scale / scale
+        whitened = root * to_noise_units
+        variances, mixtures = np.linalg.eigh(whitened @ whitened.T)
+        above = min(bound, int((variances > least).sum()))
+        variances = variances[::-1][:above]
+        axes = whitened.T @ mixtures[:, ::-1][:, :above] / np.sqrt(variances)
+
+        clear = variances > least * (1 + UNSETTLED * np.abs(changes) @ axes**2)
+        count = min(above, max(count, int(np.logical_and.accumulate(clear).sum())))
+        variances, axes = variances[:count], axes[:, :count]
+        discriminants = (n * (variances + 1)) ** 2 - 4 * (n + d) * n * variances
+        t = (n * (variances + 1) + np.sqrt(discriminants)) / (2 * (n + d))
+        model = replace(blank, scale=scale, W=axes * np.sqrt(t - 1))
+
+        # A column's own noise is partly taken for signal, so it has fewer rows' worth left (MacKay 1992).
+        leverages = axes**2 @ (1 - 1 / t)
+        left = totals * to_noise_units**2 - axes**2 @ ((t - 1) * (variances + 1) / t)
+        freedom = nonzero_or_one(np.maximum(1 - leverages, 0))
+        ratios = np.clip(left / freedom, 1 / MOST_CHANGE, MOST_CHANGE)
+        scale = own.deviations(scale, n * freedom * ratios, n * freedom)
+        changes = 2 * np.log(scale / model.scale)
+        yield Step(model, count, float(changes @ changes) / (4 * d))
