@@ -137,6 +137,7 @@ def test_gaps_in_blocks_take_few_steps():
 
 @settings(max_examples=10)
 @given(seed=st.integers(0, 999), shared=st.sampled_from([4, 6]))
+@pytest.mark.filterwarnings("ignore:No row has")
 def test_condensed_rows_give_the_fit_of_all_the_rows(seed, shared):
     X = merged(factors(300, 10, 2, seed), shared)
     condensed = PPCA(2, scale=True, tol=1e-12).fit(X)

@@ -15,7 +15,7 @@ MOST_PATTERNS = 16  # each holds a scatter matrix
 MOST_COLUMNS = 1024  # beyond which the scatter costs more than it saves
 LEAST_SAVING = 2  # times fewer rows
 
-Patterns = dict[bytes, Moments] | None  # by their mask of observed cells; None if there are too many
+Patterns = dict[bytes, Moments]  # by their mask of observed cells; empty if there are too many
 
 
 def _patterns(block: Block) -> Patterns:
@@ -24,7 +24,7 @@ def _patterns(block: Block) -> Patterns:
     packed = np.ascontiguousarray(np.packbits(seen, axis=1))
     _, firsts, labels = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True)
     if len(firsts) > MOST_PATTERNS:
-        return None
+        return {}
     return {
         seen[first].tobytes(): block_moments(Block(np.nan_to_num(X[labels == label])), "matrix")
         for label, first in enumerate(firsts)
@@ -32,8 +32,8 @@ def _patterns(block: Block) -> Patterns:
 
 
 def _merged(a: Patterns, b: Patterns) -> Patterns:
-    if a is None or b is None or len(a | b) > MOST_PATTERNS:
-        return None
+    if not a or not b or len(a | b) > MOST_PATTERNS:
+        return {}
     return a | b | {mask: a[mask] + b[mask] for mask in a.keys() & b.keys()}
 
 
@@ -44,7 +44,7 @@ def condensed(rows: Rows, observed: Observed) -> Rows:
     if scattered or d > MOST_COLUMNS or observed.rows < 4 * d * LEAST_SAVING:
         return rows
     patterns = rows.reduce(_patterns, _merged)
-    if patterns is None or observed.rows < 2 * d * len(patterns) * LEAST_SAVING:
+    if not patterns or observed.rows < 2 * d * len(patterns) * LEAST_SAVING:
         return rows
     tables, weights = [], []
     for mask, moments in patterns.items():

@@ -5,6 +5,7 @@ if those carry every component. If not, it would match the components of the two
 side is filled without looking at the other.
 """
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -18,7 +19,7 @@ from lowdim.methods.latent.model import LatentModel
 
 MOST_COLUMNS = 4096  # whose pairs are counted
 MOST_GROUPS = 16  # each costs a pass when filling; the largest are taken
-FIRM_BRIDGE = 20  # times what chance gives, for the weakest component's strength in the linking columns
+FIRM_BRIDGE = 10  # times what chance gives, for the weakest component's strength in the linking columns
 LEAST_CHANCE = 25  # so that the sides are matched to within a few degrees, however few columns link them
 
 
@@ -47,7 +48,7 @@ def unlinked_strangers(rows: Rows, observed: Observed, model: LatentModel) -> li
     must_meet = np.sort(counts[live])[:2].sum() > observed.rows
     if must_meet or not observed.missing or not model.W.size or rows.n_columns > MOST_COLUMNS:
         return []
-    apart = ~rows.reduce(_together, np.logical_or) & live & live[:, None]
+    apart = ~rows.reduce(_together, operator.or_) & live & live[:, None]
     _, firsts, sizes = np.unique(np.packbits(apart, axis=1), axis=0, return_index=True, return_counts=True)
     pairs = sizes * apart[firsts].sum(axis=1)
     found = []
