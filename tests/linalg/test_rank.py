@@ -87,6 +87,11 @@ def test_few_columns(d, rank):
     assert found(low_rank(400, d, rank, 0.1)).major == rank
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_mostly_empty_table_of_noise_has_none(seed):
+    assert found(sparse.random_array((600, 400), density=0.006, rng=seed)).major == 0
+
+
 def test_iris_has_two():
     assert found(load_iris().data).major == 2
 

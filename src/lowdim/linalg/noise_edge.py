@@ -5,13 +5,15 @@ import numpy as np
 from lowdim.linalg.eigen import top_eigenpairs
 
 EDGE_WIDTHS = 3.0  # Tracy–Widom widths; noise passes them about once in 600 draws
+FLIP_WIDTHS = 4.2  # the same point, measured from the mean of the largest variance
+FLIPS = 3  # draws of signs, whose mean then varies by under one width
 
 
-def normal_edge(n: int, d: int, count: int) -> float:
+def normal_edge(n: int, d: int, count: int, widths: float = EDGE_WIDTHS) -> float:
     """The largest variance that normal noise of variance 1 leaves after `count` factors (Johnstone 2001)."""
     rows, columns = max(1, n - 1 - count), max(1, d - count)
     root = np.sqrt(rows) + np.sqrt(columns)
-    return float(root**2 + EDGE_WIDTHS * root * np.cbrt(rows**-0.5 + columns**-0.5)) / rows
+    return float(root**2 + widths * root * np.cbrt(rows**-0.5 + columns**-0.5)) / rows
 
 
 def flipped_edge(residuals: np.ndarray, count: int, rng: np.random.Generator) -> float:
@@ -20,12 +22,15 @@ def flipped_edge(residuals: np.ndarray, count: int, rng: np.random.Generator) ->
     Random signs rob them of all that they share (Hong, Sheng and Dobriban 2020).
     """
     n, d = residuals.shape
-    flipped = residuals.astype(np.float32) * (2 * rng.integers(2, size=(n, d), dtype=np.int8) - 1)
-    products = flipped.T @ flipped if d <= n else flipped @ flipped.T
-    top = top_eigenpairs(products, 1).values[0] / (n - 1 - count)
+    tall = (residuals if d <= n else residuals.T).astype(np.float32)
+    tops = []
+    for _ in range(FLIPS):
+        flipped = tall * (2 * rng.integers(2, size=tall.shape, dtype=np.int8) - 1)
+        tops.append(top_eigenpairs(flipped.T @ flipped, 1).values[0])
+    top = np.mean(tops) / (n - 1 - count)
     # The signs spread over all n rows what the fit had left in fewer, so compare with normal noise so spread.
     normal_top = (np.sqrt(n) + np.sqrt(max(1, d - count))) ** 2 / n
-    return float(top / normal_top * normal_edge(n, d, count))
+    return float(top / normal_top * normal_edge(n, d, count, FLIP_WIDTHS))
 
 
 def strengths(variances: np.ndarray, aspect: float) -> np.ndarray:

@@ -116,7 +116,9 @@ class NoiseFit:
         within = self.axes.scores**2 @ (1 / np.maximum(self.axes.variances[: self.count], 1))
         freedom = np.maximum(1 - within / (n - 1), 1 / n)
         distances = (residual_squares + within) / freedom / self.shrinkage**2
-        usual = max(float(np.median(distances)), float(np.mean(distances * self.shrinkage**2)))
+        # Equal rows count once, or in a mostly empty table every other row would be an outlier.
+        median = np.median(np.unique((distances / distances.mean()).astype(np.float32))) * distances.mean()
+        usual = max(float(median), float(np.mean(distances * self.shrinkage**2)))
         limit = usual * (1 + ROW_SPREADS * np.sqrt(2 / d))
         return np.sqrt(limit / np.maximum(distances, limit))
 

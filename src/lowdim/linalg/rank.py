@@ -1,8 +1,8 @@
 """The linear dimension: how many directions the columns share, whatever their units and their noise.
 
 Factors are added for as long as the next variance of the noise-whitened table passes the edge that noise
-would reach. That edge is the larger of Johnstone's (2001) for normal noise and the one found by flipping the
-signs of the residuals (Hong, Sheng and Dobriban 2020), which holds for counts and heavy tails too.
+would reach. Copies, totals and columns that hardly ever vary are set aside first, and a table without noise
+has its rank.
 
 The directions so found are real. The major ones are those that pass Horn's (1965) parallel analysis or come
 before a sharp drop in strength; the rest fade into the noise, and are minor.
@@ -11,14 +11,12 @@ before a sharp drop in strength; the rest fade into the noise, and are minor.
 from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy.linalg as sl
 from scipy.optimize import isotonic_regression
 
 from lowdim.core.arrays import Array, squared_lengths
 from lowdim.data.rows import Rows
-from lowdim.linalg.eigen import EPS
 from lowdim.linalg.noise_edge import flipped_edge, normal_edge, strengths
-from lowdim.linalg.noise_fit import NOISE_FLOOR, NoiseFit, variances_of
+from lowdim.linalg.noise_fit import NoiseFit, variances_of
 from lowdim.linalg.rank_sample import (
     distinct_rows,
     fullest_columns,
@@ -27,19 +25,20 @@ from lowdim.linalg.rank_sample import (
     standardised,
     well_spread_columns,
 )
+from lowdim.linalg.relations import numerical_rank, original_columns, underived_columns
 
 DROP = 2.0  # a direction this many times as strong as the next ends the major ones
-SHARPER = 0.25  # added to that for each direction past those of parallel analysis
-MANY = 15  # directions that make a long tail
+SHARPER = 0.4  # added to that for each further direction of a tail that is not short
+SHORT, MANY = 5, 15  # directions, past those of parallel analysis, in a short tail and in a long one
 BENT = 0.35  # a factor that keeps under this share of its signal came from the columns' curves
 SLIGHT = 0.25  # of one column's noise variance: a direction with less signal is never major
 EXACT_SHARE = 0.8  # a rank up to this share of the possible is exact structure, not a few derived columns
-FAINT = 1e4  # the variances of noise in one table span less than this factor
 WIDE = 3.0  # times the variance of a level floor of noise, at which a column is a dimension by itself
 LEVEL_SPREADS = 8.0  # standard errors that the variances of equally wide columns may span
 FEW_COLUMNS = 8  # among more, the last few variances can be level by chance
+LARGE = 250  # rows and columns, among which no one column's noise can make a factor
 WORK = 2e9  # operations for the steps at one count of factors
-FEWEST_STEPS, FEWEST_STEPS_WITH_GAPS, MOST_STEPS = 3, 15, 60
+FEWEST_STEPS, FEWEST_STEPS_WITH_GAPS, MOST_STEPS = 2, 15, 60
 SHOWN = 10  # variances given past the last real one
 
 
@@ -67,7 +66,7 @@ def dimension_of_table(X: Array, rng: np.random.Generator, scale: bool = False) 
     if not varying.any():
         return LinearDimension(0, 0, np.zeros(0), np.zeros(0), noise)
     table, columns, deviations = distinct_rows(table[:, varying], rng), columns[varying], deviations[varying]
-    found = _dimension(table, None if scale else deviations, rng)
+    found = _dimension(table, None if scale else deviations / deviations.max(), rng)
     if (left_out := np.setdiff1d(np.arange(X.shape[1]), columns)).size:
         parts = np.array_split(left_out, 1 + len(left_out) // len(varying))
         noise[left_out] = np.concatenate([standardised(X[:, part])[1] for part in parts])
@@ -76,14 +75,14 @@ def dimension_of_table(X: Array, rng: np.random.Generator, scale: bool = False) 
 
 
 def _dimension(table: np.ndarray, units: np.ndarray | None, rng: np.random.Generator) -> LinearDimension:
-    """The dimension of standardised columns, which had these deviations."""
+    """The dimension of standardised columns, whose deviations were in these proportions."""
     n, d = table.shape
     if d == 1 or n <= 2:
         return _noiseless(np.array([float(d)]), d)
     fit = NoiseFit(table, rng)
     _settle(fit)
     correlations = variances_of(fit.white)
-    rank, possible = _rank(correlations[: n - 1], d), min(n - 1, d)
+    rank, possible = numerical_rank(correlations[: n - 1], d), min(n - 1, d)
 
     def among(kept: np.ndarray) -> LinearDimension:
         """The dimension of some of the columns. The others are taken to be all noise."""
@@ -93,7 +92,7 @@ def _dimension(table: np.ndarray, units: np.ndarray | None, rng: np.random.Gener
         return replace(found, noise=noise)
 
     if rank < possible:
-        originals = _originals(fit.white)
+        originals = original_columns(fit.white)
         if 1 < len(kept := np.unique(originals)) < d:
             found = among(kept)
             if found.major or len(kept) > d / 2:
@@ -103,7 +102,7 @@ def _dimension(table: np.ndarray, units: np.ndarray | None, rng: np.random.Gener
     if 1 < len(kept := well_spread_columns(table)) < d:
         return among(kept)
     if rank < d < n:
-        found = among(_underived(fit.white, rank))
+        found = among(underived_columns(fit.white, rank))
         # With a factor for every other column there is no floor of noise, and the rank is the answer.
         return found if found.major + found.minor < rank // 2 else _noiseless(correlations[:rank], d)
     found = _factors(fit, correlations, is_discrete(table), rng)
@@ -112,31 +111,8 @@ def _dimension(table: np.ndarray, units: np.ndarray | None, rng: np.random.Gener
     return found
 
 
-def _rank(correlations: np.ndarray, n_columns: int) -> int:
-    """The variances above rounding. Noise so faint that some of it is lost there is cut off whole."""
-    floor = NOISE_FLOOR * n_columns
-    most = int((correlations > floor).sum())
-    if most == len(correlations):
-        return most
-    least = int((correlations > FAINT * floor).sum())
-    logs = np.log(np.maximum(correlations[least - 1 : most + 1], EPS * n_columns))
-    return least + int(np.argmin(np.diff(logs)))
-
-
 def _noiseless(variances: np.ndarray, n_columns: int) -> LinearDimension:
     return LinearDimension(len(variances), 0, variances, np.zeros(len(variances)), np.zeros(n_columns))
-
-
-def _originals(white: np.ndarray) -> np.ndarray:
-    """For each column, the first of which it is a multiple."""
-    unit = white / np.sqrt(squared_lengths(white.T))
-    return np.argmax(np.abs(unit.T @ unit) > 1 - NOISE_FLOOR, axis=0)
-
-
-def _underived(white: np.ndarray, rank: int) -> np.ndarray:
-    """The columns left when those that weigh most in exact relations, such as totals, are taken out."""
-    relations = np.linalg.eigh(white.T @ white)[1][:, : white.shape[1] - rank]
-    return np.sort(sl.qr(relations.T, mode="r", pivoting=True)[1][relations.shape[1] :])
 
 
 def _settle(fit: NoiseFit) -> None:
@@ -178,8 +154,8 @@ def _factors(
     signal = strengths(np.r_[variances[:count], edge], (d - fit.count) / (n - 1 - fit.count))
     major = _major(signal, parallel)
     if discrete and major <= fit.count:
-        cuts = np.flatnonzero(_before_drop(signal[:major])) + 1
-        major = next((int(cut) for cut in cuts if _only_bend_columns(fit, cut, major)), major)
+        cuts = (np.flatnonzero(_before_drop(signal[:major])) + 1).tolist()
+        major = next((cut for cut in cuts if _only_bend_columns(fit, cut, major)), major)
     shown = variances[: min(count + SHOWN, n - 1)]
     return LinearDimension(major, count - major, shown, np.full(len(shown), edge), np.sqrt(fit.noise))
 
@@ -188,8 +164,9 @@ def _believed(passing: int, fit: NoiseFit) -> int:
     """How many factors to add, of those that pass the edge while the fit still has too few."""
     if fit.gaps.any():
         return max(1, passing // 3)  # gaps filled from too few factors show the rest more than once
-    # Correlations never show too many (Guttman 1954), but noise that is still misjudged can.
-    return max(1, passing // 2) if fit.count else passing
+    if not fit.count or min(fit.white.shape) > LARGE:
+        return passing  # correlations never show too many (Guttman 1954)
+    return max(1, passing // 2)  # but noise that is still misjudged can
 
 
 def _before_drop(signal: np.ndarray, sharpness: float | np.ndarray = DROP) -> np.ndarray:
@@ -201,7 +178,7 @@ def _major(signal: np.ndarray, parallel: int) -> int:
     beyond = np.arange(len(signal) - 1) - parallel
     prominent = (beyond < 0) & (signal[:-1] > SLIGHT)
     # A long, fading tail has some drop by chance, so one further down must be sharper.
-    sharpness = DROP + SHARPER * np.clip(beyond, 0, MANY)
+    sharpness = DROP + SHARPER * np.clip(beyond - SHORT, 0, MANY - SHORT)
     return len(np.trim_zeros(prominent | _before_drop(signal, sharpness), "b"))
 
 

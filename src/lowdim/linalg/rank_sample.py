@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from lowdim.core.arrays import Array, dense, to_host
+from lowdim.core.arrays import Array, dense, nonzero_or_one, to_host
 from lowdim.data.rows import ArrayRows, Rows, sample_positions
 from lowdim.linalg.moments import Moments
 
 CELLS = 3 * 2**20  # a table of this size is fitted in about a second
 LEAST_ROWS, MOST_ROWS = 1000, 20_000  # more rows would only show directions too slight to matter
 LEAST_SEEN = 3  # two values lie on a line with any other two
+FEW_POINTS = 10  # so few distinct rows, repeated, are exact structure and not a small sample
 RARE = 10  # rows, or one in so many of fewer than a hundred
 PROBE_ROWS = 300  # enough to tell what values a column takes
 CHANCE_COPIES = 0.05  # copies are real if shuffling the columns leaves under this share of them
@@ -56,12 +57,14 @@ def standardised(X: Array) -> tuple[np.ndarray, np.ndarray]:
     counts = seen.sum(axis=0)
     first = np.nan_to_num(X[seen.argmax(axis=0), np.arange(X.shape[1])])
     steps = X - first
+    peaks = nonzero_or_one(np.max(np.abs(steps), axis=0, where=seen, initial=0))
+    steps /= peaks  # so that no square overflows
     steps -= np.sum(steps, axis=0, where=seen) / np.maximum(counts, 1)
     deviations = np.sqrt(np.sum(steps**2, axis=0, where=seen) / np.maximum(counts - 1, 1))
-    varies = deviations > 2 * np.finfo(float).eps * np.abs(first)
+    varies = deviations * peaks > 2 * np.finfo(float).eps * np.abs(first)
     deviations *= varies & (counts >= min(LEAST_SEEN, len(X)))
     steps /= np.where(deviations > 0, deviations, np.inf)
-    return steps, deviations
+    return steps, deviations * peaks
 
 
 def distinct_rows(table: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -76,7 +79,7 @@ def distinct_rows(table: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
     kept = firsts(table)
     copies = len(table) - len(kept)
-    if not copies:
+    if not copies or len(kept) < FEW_POINTS:
         return table
     by_chance = len(table) - len(firsts(rng.permuted(table, axis=0)))
     return table[kept] if by_chance < CHANCE_COPIES * copies else table
