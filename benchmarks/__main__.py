@@ -11,6 +11,7 @@ FAMILIES = [
     "neighbors",
     "spectral",
     "latent",
+    "factors",
     "coding",
     "neural",
     "judging",

@@ -17,6 +17,7 @@ Which method, and how many dimensions?      ``compare(X, y)``
 A first look, compression, outliers         ``PCA``; ``TruncatedSVD`` for counts and text
 Known classes; mixed signals                ``LDA``; ``ICA``
 Missing values                              ``PPCA``, ``BayesianPCA``
+Traits behind a questionnaire               ``FactorAnalysis``
 A table of distances                        ``MDS``, ``ClassicalMDS``
 A picture of the clusters                   ``TSNE``, ``UMAP``, ``SpectralEmbedding``
 Curved data                                 ``Isomap``, ``LLE``, ``KernelPCA``, ``Autoencoder``

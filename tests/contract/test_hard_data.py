@@ -15,11 +15,13 @@ from lowdim.core.arrays import dense
 
 # So few rows cannot show ICA that these sources are not Gaussian, and it says so.
 NEARLY_GAUSSIAN = "Sources .* too close to Gaussian"
-pytestmark = pytest.mark.filterwarnings("error", f"ignore:{NEARLY_GAUSSIAN}")
+# The sheet's last column is a sum of the first two, and factor analysis says so.
+NOISELESS = "Heywood case"
+pytestmark = pytest.mark.filterwarnings("error", f"ignore:{NEARLY_GAUSSIAN}", f"ignore:{NOISELESS}")
 
 X, Y = curved()
 TAKES_GAPS = dict.fromkeys(
-    ["ppca", "bayesian_pca", "autoencoder", "ksvd", "dictionary_learning"], "it fits gaps"
+    ["ppca", "bayesian_pca", "factor_analysis", "autoencoder", "ksvd", "dictionary_learning"], "it fits gaps"
 )
 AWKWARD = {
     "repeated rows": (np.vstack([X] * 3), np.tile(Y, 3)),
@@ -54,6 +56,7 @@ def fitted(name, kind):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         warnings.filterwarnings("ignore", NEARLY_GAUSSIAN)
+        warnings.filterwarnings("ignore", NOISELESS)
         Z = dense((model := make(name)).fit_transform(*AWKWARD[kind]))
     return model, Z, " ".join(str(warning.message) for warning in caught)
 

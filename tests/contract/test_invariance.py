@@ -24,6 +24,7 @@ FREE_OF_UNITS = (
     "ica",
     "ppca",
     "bayesian-pca",
+    "factor-analysis",
     "kernel-pca",
     "lle",
     "spectral",

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # for editors and type checkers, which cannot follow the list below
     from lowdim.methods.latent.bayesian_pca import BayesianPCA as BayesianPCA
+    from lowdim.methods.latent.factor_analysis import FactorAnalysis as FactorAnalysis
     from lowdim.methods.latent.ppca import PPCA as PPCA
     from lowdim.methods.linear.ica import ICA as ICA
     from lowdim.methods.linear.lda import LDA as LDA
@@ -48,6 +49,7 @@ METHODS = {
     "ica": Method("ICA", "linear.ica"),
     "ppca": Method("PPCA", "latent.ppca"),
     "bayesian-pca": Method("BayesianPCA", "latent.bayesian_pca"),
+    "factor-analysis": Method("FactorAnalysis", "latent.factor_analysis"),
     "kernel-pca": Method("KernelPCA", "manifold.kernel_pca"),
     "classical-mds": Method("ClassicalMDS", "manifold.classical_mds"),
     "mds": Method("MDS", "manifold.mds"),

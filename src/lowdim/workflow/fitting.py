@@ -14,6 +14,7 @@ from lowdim.methods.prepared import Prepared
 from lowdim.methods.traits import DataShape
 
 USUAL_SIZE = 2  # enough for a picture
+SIGNIFICANT = 0.05  # the customary level of a test
 
 
 def configured(key: str, parameters: dict[str, Any], device: str | None = None) -> Any:
@@ -83,6 +84,12 @@ def summary(model: Any) -> str:
         shares = model.explained_variance_ratio_
         of = model._traits.explains
         facts.append(f"keeping {shares.sum():.1%} of {of} ({listing([f'{share:.1%}' for share in shares])})")
+    if getattr(model, "chi_squared_", None) is not None:
+        test = f"chi-squared {model.chi_squared_:.1f} on {model.degrees_of_freedom_} degrees of freedom"
+        verdict = ": more factors would fit better" if model.p_value_ < SIGNIFICANT else ""
+        facts.append(f"{test} (p = {model.p_value_:.2g}{verdict})")
+    if getattr(model, "kmo_", None) is not None:
+        facts.append(f"KMO {model.kmo_:.2f}")
     if hasattr(model, "stress_"):
         facts.append(f"stress {model.stress_:.4f}")
     if hasattr(model, "residual_variance_"):

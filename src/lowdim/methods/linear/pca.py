@@ -17,8 +17,8 @@ from lowdim.linalg.moments import Moments, moments_of
 from lowdim.linalg.projection import Projection
 from lowdim.linalg.rank import dimension_of_table, linear_dimension
 from lowdim.linalg.rank_sample import rows_with
+from lowdim.linalg.rotations import ROTATIONS, rotated
 from lowdim.linalg.spectrum import Request, Spectrum, principal_axes, spectrum_of
-from lowdim.linalg.varimax import varimax
 from lowdim.methods.base import Reducer, saved
 from lowdim.methods.latent.ppca import PPCA
 from lowdim.methods.linear.base import LinearMethod
@@ -41,8 +41,9 @@ class PCA(LinearMethod):
         Give the scores unit variance. Components past the rank of the data then score zero for any row.
     scale : bool, default=False
         Divide each column by its standard deviation (divisor n − 1). Use it if the units differ.
-    rotation : {None, "varimax"}, default=None
-        Rotate the components so that each loads on few columns. The scores stay uncorrelated.
+    rotation : {None, "varimax", "promax", "oblimin"}, default=None
+        Rotate the components so that each loads on few columns. The scores stay uncorrelated under
+        "varimax"; the other two let them correlate.
     solver : {"auto", "covariance", "qr", "gram", "krylov", "em"}, default="auto"
         "auto" takes the cheapest for the shape of the data. "covariance" suits many rows, "gram" many
         columns, and "qr" very small variances. "krylov" and "em" iterate, and suit data large both ways.
@@ -60,6 +61,9 @@ class PCA(LinearMethod):
         The axes, by falling variance. Without a rotation they are orthonormal.
     loadings_ : ndarray of shape (n_components, n_features)
         The covariance of each standardised score with each column. Under `scale`, their correlation.
+        Under "promax" and "oblimin" it is the pattern: the regression of each column on those scores.
+    factor_correlations_ : ndarray of shape (n_components, n_components)
+        The correlations of the scores: the identity, except under "promax" and "oblimin".
     explained_variance_ : ndarray of shape (n_components,)
         The variance along each component (divisor n − 1).
     explained_variance_ratio_ : ndarray of shape (n_components,)
@@ -94,6 +98,7 @@ class PCA(LinearMethod):
     _saved = LinearMethod._saved | saved(
         "components_",
         "loadings_",
+        "factor_correlations_",
         "explained_variance_",
         "explained_variance_ratio_",
         "singular_values_",
@@ -216,7 +221,7 @@ class PCA(LinearMethod):
     def _request(self) -> Request:
         for name in ("whiten", "scale"):
             one_of(name, getattr(self, name), (False, True))
-        one_of("rotation", self.rotation, (None, "varimax"))
+        one_of("rotation", self.rotation, ROTATIONS)
         wanted: Any = self.n_components
         if isinstance(wanted, Integral):
             wanted = whole_number("n_components", wanted)
@@ -256,11 +261,12 @@ class PCA(LinearMethod):
         # Plain scores go out by `components` and back by `patterns`; whitened, by `whitening` and `loadings`.
         components = patterns = axes
         whitening, loadings = axes * self._standardising[:, None], axes * np.sqrt(variances)[:, None]
+        self.factor_correlations_ = np.eye(len(axes), dtype=rows.dtype)
         if self.rotation:
-            turn = varimax(loadings * spectrum.filled[:, None])
-            whitening, loadings = turn @ whitening, turn @ loadings
-            variances = squared_lengths(loadings)
-            deviations = np.sqrt(variances)[:, None]
+            rotation = rotated(loadings * spectrum.filled[:, None], self.rotation)
+            whitening, loadings, variances = rotation.turn @ whitening, rotation.loadings, rotation.variances
+            self.factor_correlations_ = rotation.correlations.astype(rows.dtype)
+            deviations = np.sqrt(np.abs(variances))[:, None]  # an oblique component's share can be negative
             components, patterns = whitening * deviations, loadings / nonzero_or_one(deviations)
         forward, backward = (whitening, loadings) if self.whiten else (components, patterns)
         self._projection = Projection(moments.mean, (forward / scale).T, backward * scale)
@@ -272,7 +278,7 @@ class PCA(LinearMethod):
         total = spectrum.total / moments.divisor()
         self.explained_variance_ = variances.astype(dtype)
         self.explained_variance_ratio_ = (variances / nonzero_or_one(total)).astype(dtype)
-        self.singular_values_ = np.sqrt(variances * moments.divisor()).astype(dtype)
+        self.singular_values_ = np.sqrt(np.abs(variances) * moments.divisor()).astype(dtype)
         self.mean_, self.scale_ = moments.mean.astype(dtype), spectrum.scale.astype(dtype)
         left_out = min(moments.count, len(moments.mean)) - len(variances)
         self.noise_variance_ = max(0.0, float(total - variances.sum())) / left_out if left_out > 0 else 0.0

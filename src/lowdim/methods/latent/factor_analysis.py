@@ -1,0 +1,290 @@
+"""Factor analysis by maximum likelihood: probabilistic PCA with each column divided by its own noise.
+
+Complete rows are fitted through their correlations, and rows with gaps by EM. The model is kept with
+uncorrelated factors; a rotation changes only the coordinates in which they are given.
+"""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from lowdim.core.arrays import Array, like, squared_lengths
+from lowdim.core.caveats import warn
+from lowdim.core.checks import column_name, component_count, enough_rows, listing, one_of
+from lowdim.core.iterate import Run
+from lowdim.core.precision import DOUBLE, LARGE_WORK, exact_type
+from lowdim.data.rows import Rows
+from lowdim.linalg.correlations import Correlations, degrees_of_freedom
+from lowdim.linalg.factors import LEAST_UNIQUENESS, likeliest_factors
+from lowdim.linalg.moments import Form, Moments, block_moments, moment_block_rows, moments_of
+from lowdim.linalg.observed_moments import Observed, observed_moments
+from lowdim.linalg.rotations import ROTATIONS, rotated
+from lowdim.linalg.spectrum import NARROW
+from lowdim.methods.base import saved
+from lowdim.methods.latent.base import LatentMethod, em_start
+from lowdim.methods.latent.model import LatentModel
+from lowdim.methods.traits import DataShape
+
+# On complete data. A small table converges fully in no time; on a large one, sampling error swamps the rest.
+SMALL_TOL, LARGE_TOL = 1e-7, 1e-4
+HEYWOOD_SHARE = 0.005  # a column's noise has vanished if it is less of what the others leave unexplained
+
+
+class FactorAnalysis(LatentMethod):
+    """Factor analysis: a few common factors, and a noise of its own in each column.
+
+    The fit is by maximum likelihood, and does not depend on the units of the columns. NaN is a missing
+    value. `transform` gives the expected factors of each row, which are Thomson's regression scores.
+
+    Parameters
+    ----------
+    n_components : int or None, default=2
+        The number of factors. None takes the most that the correlations can determine.
+    scale : bool, default=False
+        Give `components_` and `noise_variance_` for columns divided by their standard deviation.
+        Nothing else depends on it.
+    rotation : {None, "varimax", "promax", "oblimin"}, default=None
+        Rotate the factors so that each loads on few columns. They stay uncorrelated under "varimax";
+        the other two let them correlate.
+    max_iter : int, default=1000
+        The most iterations.
+    tol : float or None, default=None
+        On complete data, the slope of the likelihood at which the fit stops; None is 1e-7, or 1e-4
+        from a million values. With missing values, the log-likelihood still to be gained, as in `PPCA`.
+    random_state : int, Generator, RandomState or None, default=0
+        The seed for `sample`, and for the start on large data with missing values.
+    n_jobs : int or None, default=None
+        The number of threads. None or -1 uses every CPU, and -2 all but one.
+
+    Attributes
+    ----------
+    n_components_ : int
+        The number of factors.
+    loadings_ : ndarray of shape (n_components, n_features)
+        The regression of each standardised column on the factors. For uncorrelated factors, these are
+        their correlations with the column.
+    communalities_ : ndarray of shape (n_features,)
+        The share of each column's variance that the factors explain. The rest is its uniqueness.
+    factor_correlations_ : ndarray of shape (n_components, n_components)
+        The identity, except under "promax" and "oblimin".
+    components_ : ndarray of shape (n_components, n_features)
+        The loadings in the units of the columns, after any scaling. The covariance is
+        ``components_.T @ factor_correlations_ @ components_ + diag(noise_variance_)``.
+    noise_variance_ : ndarray of shape (n_features,)
+        The variance of each column's noise, after any scaling (divisor n).
+    explained_variance_ : ndarray of shape (n_components,)
+        The variance of the standardised columns that each factor explains, largest first. For
+        uncorrelated factors it is the sum of the squared loadings.
+    explained_variance_ratio_ : ndarray of shape (n_components,)
+        The same, as a share of all their variance.
+    chi_squared_, p_value_ : float or None
+        The test that so many factors are enough: a small p-value says that they are not. None with
+        missing values, without degrees of freedom, or if a column is a weighted sum of others.
+    degrees_of_freedom_ : int
+        Those of the test. Under zero, the correlations cannot determine so many factors.
+    kmo_ : float or None
+        The Kaiser-Meyer-Olkin measure, from 0 to 1. Under 0.5, the columns share too little for factors.
+        None with missing values, or if a column is a weighted sum of others.
+    bartlett_chi_squared_, bartlett_p_value_ : float or None
+        Bartlett's test that no columns correlate. None in the same cases as `kmo_`.
+    mean_ : ndarray of shape (n_features,)
+        The mean of each column.
+    scale_ : ndarray of shape (n_features,)
+        What each column was divided by; ones without `scale`.
+    history_ : ndarray of shape (n_steps,)
+        The mean log-likelihood at each step.
+    n_iter_ : int
+        The number of steps.
+    n_missing_ : int
+        The number of missing values seen in `fit`.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if the data had any.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lowdim import FactorAnalysis
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(5000, 1)) + rng.normal(size=(5000, 4)) * [0.5, 1, 1, 2]
+    >>> FactorAnalysis(1).fit(X).communalities_.round(1)
+    array([0.8, 0.5, 0.5, 0.2])
+    """
+
+    _traits = replace(LatentMethod._traits, ignores_units=True, explains="the standardised variance")
+    _saved = LatentMethod._saved | saved(
+        "loadings_",
+        "communalities_",
+        "factor_correlations_",
+        "chi_squared_",
+        "degrees_of_freedom_",
+        "p_value_",
+        "kmo_",
+        "bartlett_chi_squared_",
+        "bartlett_p_value_",
+        turn="_turn",
+    )
+
+    def __init__(
+        self,
+        n_components: int | None = 2,
+        *,
+        scale: bool = False,
+        rotation: str | None = None,
+        max_iter: int = 1000,
+        tol: float | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.scale = scale
+        self.rotation = rotation
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @classmethod
+    def _most_components(cls, shape: DataShape) -> int:
+        return _most_determined(shape.n_columns)
+
+    def _fit(self, rows: Rows) -> None:
+        one_of("scale", self.scale, (False, True))
+        one_of("rotation", self.rotation, ROTATIONS)
+        moments = _complete_moments(rows)
+        observed = observed_moments(rows) if moments is None else _all_observed(moments)
+        if observed.constant.all():
+            raise ValueError("Every column is constant, so there is no variance to model.")
+        count = self._count(observed)
+        if moments is None:
+            run = self._by_em(rows, observed, count)
+            self._store_tests(None, count, 0.0)
+        else:
+            run = self._by_correlations(_correlations(rows, moments), observed, count)
+        self._store(run, observed, rows.dtype)
+        self._warn_about(rows.names)
+
+    def _count(self, observed: Observed) -> int:
+        n, d = observed.rows, int((~observed.constant).sum())
+        usual = max(1, min(_most_determined(d), n - 2))
+        why = f"n_samples={n} and n_features={d} that are not constant"
+        return component_count(usual if self.n_components is None else self.n_components, min(n, d), why)
+
+    def _by_correlations(self, R: Correlations, observed: Observed, count: int) -> Run[LatentModel]:
+        usual = SMALL_TOL if R.n_rows * R.n_columns < LARGE_WORK else LARGE_TOL
+        run = likeliest_factors(R, count, self.max_iter, usual if self.tol is None else self.tol)
+        factors, live = run.state, ~observed.constant
+        self._store_tests(R, count, factors.misfit)
+        variances = observed.squares[live] / observed.rows
+        noise_deviations, W = np.ones(len(live)), np.zeros((len(live), count))
+        noise_deviations[live], W[live] = np.sqrt(variances * factors.uniquenesses), factors.W
+        log_likelihoods = -(run.history + np.log(variances).sum() + len(live) * np.log(2 * np.pi)) / 2
+        return Run(LatentModel(observed.mean, noise_deviations, W, 1.0), log_likelihoods, run.converged)
+
+    def _by_em(self, rows: Rows, observed: Observed, count: int) -> Run[LatentModel]:
+        blank = LatentModel(observed.mean, observed.deviations, np.zeros((rows.n_columns, 0)), 1.0)
+        spectrum = self._spectrum(rows, observed, blank, count)
+        start = em_start(spectrum, blank, count, observed.counts.mean() / observed.rows)
+        return self._em(rows, observed, start, relevance=False, own_noise=True)
+
+    def _store_tests(self, R: Correlations | None, count: int, misfit: float) -> None:
+        fit, sphericity = (R.test_of_fit(count, misfit), R.test_of_sphericity()) if R else (None, None)
+        self.chi_squared_ = fit.statistic if fit else None
+        self.p_value_ = fit.p_value if fit else None
+        self.bartlett_chi_squared_ = sphericity.statistic if sphericity else None
+        self.bartlett_p_value_ = sphericity.p_value if sphericity else None
+        self.kmo_ = R.sampling_adequacy() if R else None
+
+    def _store(self, run: Run[LatentModel], observed: Observed, dtype: np.dtype) -> None:
+        model, live = run.state, ~observed.constant
+        common = squared_lengths(model.W)
+        deviations = np.sqrt(common + model.noise)  # of the columns, in the model's units
+        rotation = rotated((model.W[live] / deviations[live, None]).T, self.rotation)
+        loadings = np.zeros(model.W.T.shape)
+        loadings[:, live] = rotation.loadings
+        units = observed.deviations if self.scale else np.ones(len(live))
+        self._model, self._turn, self._certain = model, rotation.turn, observed.constant
+        self.n_components_ = len(loadings)
+        self.loadings_ = loadings.astype(dtype)
+        self.communalities_ = common / deviations**2
+        self.factor_correlations_ = rotation.correlations
+        self.components_ = (loadings * deviations * model.scale / units).astype(dtype)
+        self.noise_variance_ = model.noise * (model.scale / units) ** 2 * live
+        self.explained_variance_ = rotation.variances
+        self.explained_variance_ratio_ = rotation.variances / live.sum()
+        self.degrees_of_freedom_ = degrees_of_freedom(int(live.sum()), len(loadings))
+        self.mean_, self.scale_ = model.mean.astype(dtype), units.astype(dtype)
+        self.n_missing_ = observed.missing
+        self.history_, self.n_iter_ = run.history, len(run.history)
+
+    def _warn_about(self, names: Any) -> None:
+        if self.degrees_of_freedom_ < 0:
+            d = int((~self._certain).sum())
+            warn(
+                f"{d} columns determine at most {_most_determined(d)} factor(s), not {self.n_components_}: "
+                "quite different loadings fit as well as these. Ask for fewer factors, or use PCA."
+            )
+        elif len(noiseless := self._heywood_cases()):
+            warn(
+                f"Heywood case: the factors leave no noise in column "
+                f"{listing([column_name(names, index) for index in noiseless])}, so a factor may be just "
+                "that column. Ask for fewer factors, or drop any column that repeats or sums others."
+            )
+
+    def _heywood_cases(self) -> np.ndarray:
+        """Columns whose uniqueness is at its floor, or on its way to zero."""
+        W = self._model.W / np.sqrt(self._model.noise)
+        leverages = (W * np.linalg.solve(np.eye(W.shape[1]) + W.T @ W, W.T).T).sum(axis=1)
+        at_floor = 1 - self.communalities_ < 2 * LEAST_UNIQUENESS
+        return np.flatnonzero(at_floor | (1 - leverages < HEYWOOD_SHARE))
+
+    def _place(self, X: Array) -> Array:
+        scores = super()._place(X)
+        return scores @ like(self._turn.T, scores)
+
+    def _restore(self, Z: Array) -> Array:
+        return super()._restore(Z @ like(np.linalg.inv(self._turn).T, Z))
+
+    def _covariances(self, X: Array) -> Array:
+        flat, count = super()._covariances(X), self.n_components_
+        turn = like(self._turn, flat)
+        return (turn @ flat.reshape(-1, count, count) @ turn.T).reshape(-1, count**2)
+
+
+def _most_determined(n_columns: int) -> int:
+    """Ledermann's bound: the most factors whose degrees of freedom are not negative."""
+    return int(2 * n_columns + 1 - np.sqrt(8 * n_columns + 1)) // 2
+
+
+def _complete_moments(rows: Rows) -> Moments | None:
+    """The moments, in one pass; None if there are gaps."""
+    form: Form = "root" if rows.n_columns > NARROW and rows.n_rows < rows.n_columns else "matrix"
+    work = partial(block_moments, form=form, dtype=_product_type(rows, form))
+    moments = rows.reduce(work, size=moment_block_rows(rows, form))
+    enough_rows(moments.count)
+    if np.isnan(moments.mean).any():
+        return None
+    if not np.isfinite(moments.scatter).all():
+        return moments_of(rows, form)  # in float64, or refused
+    return replace(moments, scatter=moments.scatter.astype(float, copy=False))
+
+
+def _product_type(rows: Rows, form: Form) -> np.dtype:
+    """The data's own type only where it saves time, and a second pass would be cheap."""
+    large = rows.resident and rows.n_rows * rows.n_columns >= LARGE_WORK
+    return rows.dtype if large and form == "matrix" else DOUBLE
+
+
+def _correlations(rows: Rows, moments: Moments) -> Correlations:
+    """Worked out again in float64, if the others explain some column too closely for float32."""
+    R, dtype = Correlations.of(moments), _product_type(rows, moments.form)
+    if exact_type(dtype, R.least_unexplained) == dtype:
+        return R
+    return Correlations.of(moments_of(rows, moments.form))
+
+
+def _all_observed(moments: Moments) -> Observed:
+    return Observed(moments.count, np.full(len(moments.mean), moments.weight), moments.mean, moments.squares)
