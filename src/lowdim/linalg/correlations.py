@@ -92,7 +92,7 @@ class Correlations:
         return 0.0 if self.inverse is None else float(self.inverse.unexplained.min())
 
     def sampling_adequacy(self) -> float | None:
-        """Kaiser, Meyer and Olkin's Σr² / (Σr² + Σq²) over the pairs of columns; q is the partial correlation."""
+        """Kaiser, Meyer and Olkin's Σr² / (Σr² + Σq²) over the pairs; q is a partial correlation."""
         if self.inverse is None:
             return None
         lengths = np.sqrt(np.diagonal(self.inverse.matrix))

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lowdim.core.arrays import squared_lengths
-from lowdim.core.iterate import Run, Step, iterate, warn_unconverged
+from lowdim.core.iterate import Run, Step, iterate
 from lowdim.linalg.correlations import DIRECT_SIDE, Correlations
 from lowdim.linalg.eigen import EPS
 
@@ -138,16 +138,15 @@ def _steps(R: Correlations, start: np.ndarray, count: int) -> Iterator[Step[Fact
         now = new
 
 
-def likeliest_factors(R: Correlations, count: int, max_iter: int, tol: float) -> Run[Factors]:
-    """The best of the minima reached from each start. The history holds the misfit."""
-    name = "Factor analysis"
+def likeliest_factors(
+    R: Correlations, count: int, max_iter: int, tol: float, start: np.ndarray | None = None
+) -> Run[Factors]:
+    """The minimum reached from the uniquenesses `start`, or else the best of those from the usual starts."""
     best, *others = (
-        iterate(_steps(R, start, count), name, max_iter, tol, must_converge=False)
-        for start in _starts(R, count)
+        iterate(_steps(R, first, count), "Factor analysis", max_iter, tol, must_converge=False)
+        for first in (_starts(R, count) if start is None else [start])
     )
     for other in others:
         if other.state.misfit < best.state.misfit - SAME_MISFIT:
             best = other
-    if not best.converged:
-        warn_unconverged(name, len(best.history), best.state.change, tol)
     return best

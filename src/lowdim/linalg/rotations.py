@@ -117,7 +117,7 @@ def _oblimin_sweeps(pattern: np.ndarray) -> Iterator[Step[np.ndarray]]:
 
 
 def _best_lean(a: np.ndarray, b: np.ndarray, others: np.ndarray, correlation: float) -> float:
-    """With a lean t, a² grows by 1 + 2 t correlation + t² and b becomes b − t a: the criterion is a quartic."""
+    """A lean t multiplies a² by 1 + 2 t correlation + t², and takes t a from b: a quartic in t."""
     growth = np.array([1, 2 * correlation, 1])  # coefficients, from the highest power down
     b_squared = np.array([a * a, -2 * a * b, b * b])
     quartic = np.convolve(growth, b_squared @ a**2)

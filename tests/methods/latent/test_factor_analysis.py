@@ -8,11 +8,13 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from samples import aligned, close, holed, table
 from scipy.stats import kstest, multivariate_normal
 from sklearn import decomposition
+from sklearn.datasets import load_breast_cancer, load_wine
 from sklearn.exceptions import ConvergenceWarning
 
 from lowdim import FactorAnalysis
@@ -80,6 +82,27 @@ def test_em_and_the_correlations_agree():
     close(by_em.noise_variance_, ours.noise_variance_, 1e-3)
 
 
+@pytest.mark.filterwarnings("ignore:Heywood")
+@pytest.mark.parametrize(("load", "count"), [(load_wine, 4), (load_breast_cancer, 3)])
+def test_one_gap_does_not_spoil_the_fit_of_nearly_noiseless_columns(load, count):
+    X, rows = load().data, load().data.copy()
+    rows[0, 0] = np.nan
+    assert FactorAnalysis(count).fit(rows).score(rows) > FactorAnalysis(count).fit(X).score(rows) - 1e-6
+
+
+def test_gaps_are_fitted_alike_in_tensors_and_in_blocks():
+    X = holed(planted(300, 10, 2)[0], 0.2)
+    want = FactorAnalysis(2).fit(X).loadings_
+    for rows in (torch.tensor(X), da.from_array(X, chunks=(170, 10))):
+        close(FactorAnalysis(2).fit(rows).loadings_, want, 1e-6)
+
+
+def test_wide_data_with_gaps_finds_the_noise_of_complete_data():
+    X = planted(80, 200, 2)[0]
+    ratios = FactorAnalysis(2).fit(holed(X, 0.1)).noise_variance_ / FactorAnalysis(2).fit(X).noise_variance_
+    assert abs(np.median(ratios) - 1) < 0.03 and np.abs(ratios - 1).max() < 0.35
+
+
 def test_p_values_are_uniform_under_the_model_and_small_outside_it():
     draws = [planted(300, 12, 2, seed)[0] for seed in range(60)]
     assert kstest([FactorAnalysis(2).fit(X).p_value_ for X in draws], "uniform").pvalue > 0.01
@@ -139,7 +162,6 @@ def test_a_heywood_case_is_named(share):
     correlations = [[1, 0.8, 0.8], [0.8, 1, 0.5], [0.8, 0.5, 1]]  # one factor would need a loading of 1.13
     X = np.random.default_rng(0).multivariate_normal(np.zeros(3), correlations, 500)
     with pytest.warns(UserWarning, match='Heywood.* column "a", so'):
-        warnings.simplefilter("ignore", ConvergenceWarning)  # EM nears a noise of zero ever more slowly
         model = FactorAnalysis(1).fit(pd.DataFrame(holed(X, share), columns=list("abc")))
     close(model.loadings_, [[1, 0.8, 0.8]], 0.05)
 

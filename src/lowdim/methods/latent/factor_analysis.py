@@ -13,7 +13,7 @@ import numpy as np
 from lowdim.core.arrays import Array, like, squared_lengths
 from lowdim.core.caveats import warn
 from lowdim.core.checks import column_name, component_count, enough_rows, listing, one_of
-from lowdim.core.iterate import Run
+from lowdim.core.iterate import Run, warn_unconverged
 from lowdim.core.precision import DOUBLE, LARGE_WORK, exact_type
 from lowdim.data.rows import Rows
 from lowdim.linalg.correlations import Correlations, degrees_of_freedom
@@ -24,7 +24,9 @@ from lowdim.linalg.rotations import ROTATIONS, rotated
 from lowdim.linalg.spectrum import NARROW
 from lowdim.methods.base import saved
 from lowdim.methods.latent.base import LatentMethod, em_start
+from lowdim.methods.latent.completion import closer_start, factor_model
 from lowdim.methods.latent.model import LatentModel
+from lowdim.methods.latent.noise import OwnNoise
 from lowdim.methods.traits import DataShape
 
 # On complete data. A small table converges fully in no time; on a large one, sampling error swamps the rest.
@@ -163,7 +165,7 @@ class FactorAnalysis(LatentMethod):
             run = self._by_em(rows, observed, count)
             self._store_tests(None, count, 0.0)
         else:
-            run = self._by_correlations(_correlations(rows, moments), observed, count)
+            run = self._by_correlations(rows, moments, count)
         self._store(run, observed, rows.dtype)
         self._warn_about(rows.names)
 
@@ -173,22 +175,24 @@ class FactorAnalysis(LatentMethod):
         why = f"n_samples={n} and n_features={d} that are not constant"
         return component_count(usual if self.n_components is None else self.n_components, min(n, d), why)
 
-    def _by_correlations(self, R: Correlations, observed: Observed, count: int) -> Run[LatentModel]:
+    def _by_correlations(self, rows: Rows, moments: Moments, count: int) -> Run[LatentModel]:
+        R = _correlations(rows, moments)
         usual = SMALL_TOL if R.n_rows * R.n_columns < LARGE_WORK else LARGE_TOL
-        run = likeliest_factors(R, count, self.max_iter, usual if self.tol is None else self.tol)
-        factors, live = run.state, ~observed.constant
-        self._store_tests(R, count, factors.misfit)
-        variances = observed.squares[live] / observed.rows
-        noise_deviations, W = np.ones(len(live)), np.zeros((len(live), count))
-        noise_deviations[live], W[live] = np.sqrt(variances * factors.uniquenesses), factors.W
-        log_likelihoods = -(run.history + np.log(variances).sum() + len(live) * np.log(2 * np.pi)) / 2
-        return Run(LatentModel(observed.mean, noise_deviations, W, 1.0), log_likelihoods, run.converged)
+        tol = usual if self.tol is None else self.tol
+        run = likeliest_factors(R, count, self.max_iter, tol)
+        if not run.converged:
+            warn_unconverged("Factor analysis", len(run.history), run.state.change, tol)
+        self._store_tests(R, count, run.state.misfit)
+        variances = moments.squares[~moments.constant] / moments.weight
+        log_likelihoods = -(run.history + np.log(variances).sum() + rows.n_columns * np.log(2 * np.pi)) / 2
+        return Run(factor_model(run.state, moments), log_likelihoods, run.converged)
 
     def _by_em(self, rows: Rows, observed: Observed, count: int) -> Run[LatentModel]:
         blank = LatentModel(observed.mean, observed.deviations, np.zeros((rows.n_columns, 0)), 1.0)
         spectrum = self._spectrum(rows, observed, blank, count)
         start = em_start(spectrum, blank, count, observed.counts.mean() / observed.rows)
-        return self._em(rows, observed, start, relevance=False, own_noise=True)
+        noise = OwnNoise(observed, pooled=False, least=LEAST_UNIQUENESS)
+        return self._em(rows, observed, closer_start(rows, observed, start), relevance=False, own_noise=noise)
 
     def _store_tests(self, R: Correlations | None, count: int, misfit: float) -> None:
         fit, sphericity = (R.test_of_fit(count, misfit), R.test_of_sphericity()) if R else (None, None)

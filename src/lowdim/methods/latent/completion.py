@@ -1,0 +1,72 @@
+"""A close start for the factors of a small table with gaps.
+
+Taking the factors as hidden, EM nears a small noise ever more slowly. Here only the gaps are hidden
+(Dempster, Laird and Rubin 1977): each round takes the scatter that the complete table is expected to
+have, and fits it as complete data. A round costs nD²k, so it suits small tables.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from lowdim.core.arrays import like, namespace, to_host
+from lowdim.core.iterate import Step, iterate
+from lowdim.data.rows import Block, Rows
+from lowdim.linalg.correlations import Correlations
+from lowdim.linalg.factors import Factors, likeliest_factors
+from lowdim.linalg.moments import Moments
+from lowdim.linalg.observed_moments import Observed
+from lowdim.methods.latent.model import LatentModel
+
+SMALL_WORK = 3e8  # operations in a round: some hundredths of a second
+ROUNDS, STEPS = 40, 100  # at most, and of the fit within each; EM goes on from wherever they end
+FRESH_ROUNDS = 4  # the first rounds see weakened correlations, so they do not bind the later ones
+TOL = 1e-6  # of a round's change in the noise deviations, and of the fit within it
+
+
+def factor_model(factors: Factors, moments: Moments) -> LatentModel:
+    """The factors of the correlations, in the units of the data. A constant column has no loadings."""
+    live = ~moments.constant
+    noise_deviations, W = np.ones(len(live)), np.zeros((len(live), len(factors.values)))
+    noise_deviations[live] = np.sqrt(moments.squares[live] / moments.weight * factors.uniquenesses)
+    W[live] = factors.W
+    return LatentModel(moments.mean, noise_deviations, W, 1.0)
+
+
+def _expected_sums(model: LatentModel, block: Block) -> tuple[np.ndarray, np.ndarray]:
+    """Σ E[r] and Σ E[r rᵀ] over the rows, for the residuals r in the model's units."""
+    from lowdim.methods.latent.inverses import unpacking
+
+    found, (d, count) = model.posterior(block.X), model.W.shape
+    xp, gaps, W = namespace(block.X), 1 - found.seen, like(model.W, found.seen)
+    filled = found.residuals + gaps * (W @ found.means).T
+    covariances = found.covariances[like(unpacking(count).ravel(), W, np.int64)].T.reshape(-1, count, count)
+    hidden = W.T * gaps[:, None, :]  # for each row, the loadings of its gaps
+    spread = xp.reshape(hidden, (-1, d)).T @ xp.reshape(covariances @ hidden, (-1, d))
+    noise = np.diag(to_host(gaps.sum(axis=0)) * model.noise)
+    return to_host(filled.sum(axis=0)), to_host(filled.T @ filled + spread) + noise
+
+
+def _expected_moments(rows: Rows, observed: Observed, model: LatentModel) -> Moments:
+    sums, products = rows.reduce(partial(_expected_sums, model), size=rows.block_rows(model.W.size))
+    n, units = observed.rows, model.scale * ~observed.constant
+    scatter = (products - np.outer(sums, sums) / n) * np.outer(units, units)
+    return Moments(n, n, model.mean + sums / n * units, scatter, "matrix")
+
+
+def _rounds(rows: Rows, observed: Observed, model: LatentModel) -> Iterator[Step[LatentModel]]:
+    start = None
+    for done in range(ROUNDS):
+        moments = _expected_moments(rows, observed, model)
+        factors = likeliest_factors(Correlations.of(moments), model.W.shape[1], STEPS, TOL, start).state
+        start = factors.uniquenesses if done >= FRESH_ROUNDS else None
+        last, model = model, factor_model(factors, moments)
+        yield Step(model, factors.misfit, float(np.abs(np.log(model.scale / last.scale)).max()))
+
+
+def closer_start(rows: Rows, observed: Observed, start: LatentModel) -> LatentModel:
+    """`start` itself, if the table is large or wide."""
+    if observed.rows <= rows.n_columns or observed.rows * rows.n_columns * start.W.size > SMALL_WORK:
+        return start
+    return iterate(_rounds(rows, observed, start), "Factor analysis", ROUNDS, TOL, must_converge=False).state
