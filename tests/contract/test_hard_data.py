@@ -37,6 +37,7 @@ AWKWARD = {
 GRAPHS = ("isomap", "lle", "spectral")
 WARNINGS = {
     ("wide", "lda"): "shrinkage",
+    ("ties", "factor-analysis"): "4 columns determine at most 1",  # rounding leaves one constant
     **{("in pieces", key): "in 2 pieces" for key in GRAPHS},
 }
 LIMITS = {
