@@ -62,19 +62,24 @@ class Correlations:
         return len(self.values) < self.n_columns
 
     def top(self, weights: np.ndarray, count: int, near: np.ndarray | None, tol: float) -> Eigenpairs:
-        """The largest eigenpairs of diag(weights) R diag(weights). `near` is a guess at the vectors."""
+        """The largest eigenpairs of diag(weights) R diag(weights). `near` is a guess at the vectors.
+
+        They are exact for a `tol` of 0, and may otherwise be out by about that.
+        """
         if self.is_root:
             root = self.values * weights
             return eigenpairs_from_root(root.T @ top_eigenpairs(root @ root.T, count).vectors)
-        if self.n_columns <= max(DIRECT_SIDE, 8 * count):
+        if not tol or self.n_columns <= max(DIRECT_SIDE, 8 * count):
             return top_eigenpairs(self.values * weights * weights[:, None], count)
         column = weights[:, None]
         start = np.random.default_rng(0).normal(size=(self.n_columns, count + OVERSAMPLING))
         if near is not None:
             start[:, :count] = near
-        return top_of_operator(
-            lambda V: column * (self.values @ (column * V)), start, count, tol**2, lambda _: 0
-        )
+
+        def product(V: np.ndarray) -> np.ndarray:
+            return column * (self.values @ (column * V))
+
+        return top_of_operator(product, start, count, tol**2, lambda largest: largest * resolution(DOUBLE))
 
     @cached_property
     def inverse(self) -> Inverse | None:

@@ -26,6 +26,7 @@ LOCAL = 2.0  # over a step that changes one by more than this factor, the curvat
 SAME_MISFIT = 1e-6  # a later start must gain more than this, so that rounding does not choose
 HALVINGS = 30  # of a step, before it is given up
 ROUGH, FINE = 1e-3, 1e-2  # eigenvectors are found to ROUGH at first, and then to FINE times the last change
+FAINT = 1e-3  # a uniqueness under this magnifies the errors of eigenvectors, so they are then found exactly
 
 
 @dataclass(frozen=True)
@@ -73,11 +74,10 @@ class Factors:
         return float((slopes / np.sqrt(self.information)).max())
 
 
-def _best_for(R: Correlations, uniquenesses: np.ndarray, count: int, last: Factors | None = None) -> Factors:
-    near, tol = None, ROUGH
-    if last is not None:
-        near = last.vectors * np.sqrt(last.uniquenesses / uniquenesses)[:, None]
-        tol = min(ROUGH, FINE * last.change)
+def _best_for(
+    R: Correlations, uniquenesses: np.ndarray, count: int, tol: float, near: np.ndarray | None = None
+) -> Factors:
+    """`tol` is the accuracy of the eigenvectors, and `near` a guess at them."""
     pairs = R.top(uniquenesses**-0.5, count, near, tol)
     return Factors(uniquenesses, np.maximum(pairs.values, 1), pairs.vectors)
 
@@ -104,13 +104,14 @@ def _direction(now: Factors, memory: deque[tuple[np.ndarray, np.ndarray]]) -> np
     return direction * free
 
 
-def _descend(R: Correlations, now: Factors, direction: np.ndarray) -> Factors | None:
+def _descend(R: Correlations, now: Factors, direction: np.ndarray, tol: float) -> Factors | None:
     """The longest of the steps 1, ½, ¼, … along `direction` that lowers the misfit, if one does."""
     lowest = np.maximum(now.uniquenesses / REACH, LEAST_UNIQUENESS)
     highest = np.minimum(now.uniquenesses * REACH, 1)
     for halving in range(HALVINGS):
         uniquenesses = np.clip(now.uniquenesses + direction / 2**halving, lowest, highest)
-        trial = _best_for(R, uniquenesses, len(now.values), now)
+        near = now.vectors * np.sqrt(now.uniquenesses / uniquenesses)[:, None]
+        trial = _best_for(R, uniquenesses, len(now.values), tol, near)
         if trial.misfit <= now.misfit + now.rounding:
             return trial
     return None
@@ -118,14 +119,17 @@ def _descend(R: Correlations, now: Factors, direction: np.ndarray) -> Factors | 
 
 def _steps(R: Correlations, start: np.ndarray, count: int) -> Iterator[Step[Factors]]:
     """Each step gives the factors, their misfit, and how far they are from a minimum."""
-    now = _best_for(R, start, count)
+    now = _best_for(R, start, count, ROUGH)
     memory: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=MEMORY)
+    exact = False
     while True:
         yield Step(now, now.misfit, now.change)
-        new = _descend(R, now, _direction(now, memory))
-        if new is None and memory:
+        exact |= now.uniquenesses.min() < FAINT
+        new = _descend(R, now, _direction(now, memory), 0 if exact else min(ROUGH, FINE * now.change))
+        if new is None:  # the remembered curvature or rough eigenvectors have misled it
             memory.clear()
-            new = _descend(R, now, _direction(now, memory))
+            exact, now = True, _best_for(R, now.uniquenesses, count, 0)
+            new = _descend(R, now, _direction(now, memory), 0)
         if new is None:
             return
         step = new.uniquenesses - now.uniquenesses

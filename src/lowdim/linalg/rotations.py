@@ -7,11 +7,12 @@ takes the fourth power, and oblimin is quartimin with no normalisation.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import permutations
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from lowdim.core.arrays import nonzero_or_one
+from lowdim.core.caveats import warn
 from lowdim.core.iterate import Step, iterate
 from lowdim.linalg.eigen import signs
 
@@ -20,6 +21,7 @@ ROTATIONS = (None, "varimax", "promax", "oblimin")
 MAX_SWEEPS = 1000
 ANGLE = 1e-8  # radians; a sweep that turns no pair further ends the search
 PROMAX_POWER = 4  # R's choice
+OBLIMIN_STEPS, OBLIMIN_SLOPE = 10_000, 1e-14  # so small a slope leaves rounding to end the search
 LEAST_INDEPENDENCE = 1e-8  # scores whose correlations have an eigenvalue under this have merged
 
 
@@ -96,34 +98,32 @@ def _promax(loadings: np.ndarray) -> np.ndarray:
 
 
 def _oblimin(loadings: np.ndarray) -> np.ndarray:
-    return iterate(_oblimin_sweeps(loadings.copy()), "Oblimin", MAX_SWEEPS, ANGLE).state
+    """The turn that makes Σ pᵢ² pⱼ² least, over the columns and the pairs of components."""
+    from scipy.optimize import minimize
+
+    count = len(loadings)
+    options = {"maxiter": OBLIMIN_STEPS, "maxfun": 2 * OBLIMIN_STEPS, "ftol": 0, "gtol": OBLIMIN_SLOPE}
+    found = minimize(_quartimin, np.eye(count).ravel(), (loadings,), "L-BFGS-B", jac=True, options=options)
+    if found.status == 1:  # out of steps
+        warn(
+            "Oblimin did not converge, so a simpler rotation may exist. Scale the columns, or ask for "
+            "fewer components.",
+            ConvergenceWarning,
+        )
+    return _unit_rows(found.x.reshape(count, count))
 
 
-def _oblimin_sweeps(pattern: np.ndarray) -> Iterator[Step[np.ndarray]]:
-    """Lean each score towards each other one, as far as most lowers Σ pᵢ² pⱼ² over columns and pairs."""
-    turn = np.eye(len(pattern))
-    while True:
-        largest, totals = 0.0, (pattern**2).sum(axis=0)
-        for i, j in permutations(range(len(pattern)), 2):
-            others = np.maximum(totals - pattern[i] ** 2 - pattern[j] ** 2, 0)
-            lean = _best_lean(pattern[i], pattern[j], others, turn[i] @ turn[j])
-            turn[i] += lean * turn[j]
-            length = np.linalg.norm(turn[i])
-            turn[i] /= length
-            pattern[j] -= lean * pattern[i]
-            pattern[i] *= length
-            largest, totals = max(largest, abs(lean)), others + pattern[i] ** 2 + pattern[j] ** 2
-        yield Step(turn, largest, largest)
-
-
-def _best_lean(a: np.ndarray, b: np.ndarray, others: np.ndarray, correlation: float) -> float:
-    """A lean t multiplies a² by 1 + 2 t correlation + t², and takes t a from b: a quartic in t."""
-    growth = np.array([1, 2 * correlation, 1])  # coefficients, from the highest power down
-    b_squared = np.array([a * a, -2 * a * b, b * b])
-    quartic = np.convolve(growth, b_squared @ a**2)
-    quartic[2:] += growth * (a**2 @ others) + b_squared @ others
-    candidates = np.roots(np.polyder(quartic)).real
-    return float(candidates[np.argmin(np.polyval(quartic, candidates))])
+def _quartimin(cells: np.ndarray, loadings: np.ndarray) -> tuple[float, np.ndarray]:
+    """The criterion and its gradient (Jennrich 2002), for a turn whose rows may have any length."""
+    rows = cells.reshape(len(loadings), -1)
+    turn = _unit_rows(rows)
+    inverse = np.linalg.inv(turn).T
+    pattern = inverse @ loadings
+    squares = pattern**2
+    slopes = pattern * (squares.sum(axis=0) - squares)
+    gradient = -pattern @ slopes.T @ inverse
+    gradient -= turn * (turn * gradient).sum(axis=1)[:, None]
+    return float((pattern * slopes).sum()) / 4, (gradient / np.linalg.norm(rows, axis=1)[:, None]).ravel()
 
 
 def _unit_rows(matrix: np.ndarray) -> np.ndarray:

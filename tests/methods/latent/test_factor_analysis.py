@@ -83,11 +83,11 @@ def test_em_and_the_correlations_agree():
     close(by_em.noise_variance_, ours.noise_variance_, 1e-3)
 
 
-@pytest.mark.filterwarnings("ignore:Heywood")
 @pytest.mark.parametrize(("load", "count"), [(load_wine, 4), (load_breast_cancer, 3)])
 def test_one_gap_does_not_spoil_the_fit_of_nearly_noiseless_columns(load, count):
     X, rows = load().data, load().data.copy()
     rows[0, 0] = np.nan
+    warnings.filterwarnings("ignore", "Heywood")
     assert FactorAnalysis(count).fit(rows).score(rows) > FactorAnalysis(count).fit(X).score(rows) - 1e-6
 
 
@@ -165,6 +165,15 @@ def test_a_heywood_case_is_named(share):
     with pytest.warns(UserWarning, match='Heywood.* column "a", so'):
         model = FactorAnalysis(1).fit(pd.DataFrame(holed(X, share), columns=list("abc")))
     close(model.loadings_, [[1, 0.8, 0.8]], 0.05)
+
+
+@pytest.mark.parametrize("noise", [0, 1])
+def test_many_columns_converge_beside_a_heywood_case(noise):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 2)) @ rng.normal(size=(2, 260)) + noise * rng.normal(size=(600, 260))
+    with pytest.warns(UserWarning, match="Heywood"):
+        model = FactorAnalysis(3).fit(np.c_[X, X[:, 0]])
+    assert model.communalities_[[0, -1]].min() > 0.99999
 
 
 def test_faint_noise_is_no_heywood_case():
