@@ -74,10 +74,7 @@ class LatentMethod(Reducer):
         self.n_components_ = model.W.shape[1]
         self._model = model if model.W.size else replace(model, W=np.zeros((rows.n_columns, 1)))
         self._certain = observed.constant & self.scale & ~unknown_spread(observed)
-        own_noise = not np.array_equal(model.scale, blank.scale)
-        self._uncertainty = uncertainty_of(model, observed, own_noise)
-        self._strangers = unlinked_strangers(rows, observed, model)
-        self._warn_of_guesses(rows, observed)
+        self._learn_doubts(rows, observed, model, own_noise=not np.array_equal(model.scale, blank.scale))
         to_units = model.scale / units
         loadings = self._model.W * to_units[:, None]
         noise = model.noise * to_units**2
@@ -91,6 +88,12 @@ class LatentMethod(Reducer):
         self.scale_ = units.astype(rows.dtype)
         self.n_missing_ = observed.missing
         self.history_, self.n_iter_ = run.history, max(1, len(run.history))
+
+    def _learn_doubts(self, rows: Rows, observed: Observed, model: LatentModel, *, own_noise: bool) -> None:
+        """What the data left unsettled, which `impute` must allow for."""
+        self._uncertainty = uncertainty_of(model, observed, own_noise)
+        self._strangers = unlinked_strangers(rows, observed, model)
+        self._warn_of_guesses(rows, observed)
 
     def _warn_of_guesses(self, rows: Rows, observed: Observed) -> None:
         def names(mask: np.ndarray) -> str:

@@ -14,7 +14,7 @@ from lowdim.core.arrays import like, namespace, to_host
 from lowdim.core.iterate import Step, iterate
 from lowdim.data.rows import Block, Rows
 from lowdim.linalg.correlations import Correlations
-from lowdim.linalg.factors import Factors, likeliest_factors
+from lowdim.linalg.factors import LEAST_UNIQUENESS, Factors, likeliest_factors
 from lowdim.linalg.moments import Moments
 from lowdim.linalg.observed_moments import Observed
 from lowdim.methods.latent.model import LatentModel
@@ -26,10 +26,11 @@ TOL = 1e-6  # of a round's change in the noise deviations, and of the fit within
 
 
 def factor_model(factors: Factors, moments: Moments) -> LatentModel:
-    """The factors of the correlations, in the units of the data. A constant column has no loadings."""
+    """The factors of the correlations, in the units of the data. A constant column has the least noise."""
     live = ~moments.constant
-    noise_deviations, W = np.ones(len(live)), np.zeros((len(live), len(factors.values)))
+    noise_deviations = np.full(len(live), np.sqrt(LEAST_UNIQUENESS))
     noise_deviations[live] = np.sqrt(moments.squares[live] / moments.weight * factors.uniquenesses)
+    W = np.zeros((len(live), len(factors.values)))
     W[live] = factors.W
     return LatentModel(moments.mean, noise_deviations, W, 1.0)
 

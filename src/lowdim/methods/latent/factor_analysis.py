@@ -27,6 +27,7 @@ from lowdim.methods.latent.base import LatentMethod, em_start
 from lowdim.methods.latent.completion import closer_start, factor_model
 from lowdim.methods.latent.model import LatentModel
 from lowdim.methods.latent.noise import OwnNoise
+from lowdim.methods.latent.uncertainty import unknown_spread
 from lowdim.methods.traits import DataShape
 
 # On complete data. A small table converges fully in no time; on a large one, sampling error swamps the rest.
@@ -167,7 +168,8 @@ class FactorAnalysis(LatentMethod):
         else:
             run = self._by_correlations(rows, moments, count)
         self._store(run, observed, rows.dtype)
-        self._warn_about(rows.names)
+        self._learn_doubts(rows, observed, run.state, own_noise=True)
+        self._warn_about(rows.names, observed)
 
     def _count(self, observed: Observed) -> int:
         n, d = observed.rows, int((~observed.constant).sum())
@@ -183,7 +185,7 @@ class FactorAnalysis(LatentMethod):
         if not run.converged:
             warn_unconverged("Factor analysis", len(run.history), run.state.change, tol)
         self._store_tests(R, count, run.state.misfit)
-        variances = moments.squares[~moments.constant] / moments.weight
+        variances = np.where(moments.constant, LEAST_UNIQUENESS, moments.squares / moments.weight)
         log_likelihoods = -(run.history + np.log(variances).sum() + rows.n_columns * np.log(2 * np.pi)) / 2
         return Run(factor_model(run.state, moments), log_likelihoods, run.converged)
 
@@ -210,7 +212,8 @@ class FactorAnalysis(LatentMethod):
         loadings = np.zeros(model.W.T.shape)
         loadings[:, live] = rotation.loadings
         units = observed.deviations if self.scale else np.ones(len(live))
-        self._model, self._turn, self._certain = model, rotation.turn, observed.constant
+        self._model, self._turn = model, rotation.turn
+        self._certain = observed.constant & ~unknown_spread(observed)
         self.n_components_ = len(loadings)
         self.loadings_ = loadings.astype(dtype)
         self.communalities_ = common / deviations**2
@@ -224,9 +227,9 @@ class FactorAnalysis(LatentMethod):
         self.n_missing_ = observed.missing
         self.history_, self.n_iter_ = run.history, len(run.history)
 
-    def _warn_about(self, names: Any) -> None:
+    def _warn_about(self, names: Any, observed: Observed) -> None:
         if self.degrees_of_freedom_ < 0:
-            d = int((~self._certain).sum())
+            d = int((~observed.constant).sum())
             warn(
                 f"{d} columns determine at most {_most_determined(d)} factor(s), not {self.n_components_}: "
                 "quite different loadings fit as well as these. Ask for fewer factors, or use PCA."
