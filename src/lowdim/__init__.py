@@ -13,7 +13,7 @@ tensor, a path or a Dask collection.
 Where to start:
 
 ==========================================  ==============================================
-Which method, and how many dimensions?      ``compare(X, y)``
+Which method, and how many dimensions?      ``compare(X, y)``, ``estimate_dimension(X)``
 A first look, compression, outliers         ``PCA``; ``TruncatedSVD`` for counts and text
 Known classes; mixed signals                ``LDA``; ``ICA``
 Missing values                              ``PPCA``, ``BayesianPCA``
@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from lowdim.report.comparison import Comparison as Comparison
     from lowdim.report.comparison import compare as compare
     from lowdim.report.dimension import Dimension as Dimension
+    from lowdim.report.dimension import estimate_dimension as estimate_dimension
 
 __version__ = "0.1.0"
 
@@ -57,6 +58,7 @@ _HOMES = {method.name: f"methods.{method.module}" for method in METHODS.values()
     "Dimension": "report.dimension",
     "Prepared": "methods.prepared",
     "compare": "report.comparison",
+    "estimate_dimension": "report.dimension",
     "load": "models.model_file",
     "read_table": "files.reading",
     "save": "models.model_file",

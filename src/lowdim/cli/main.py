@@ -12,13 +12,14 @@ import lowdim
 from lowdim.cli.compare import compare
 from lowdim.cli.demo import demo
 from lowdim.cli.denoise import denoise
+from lowdim.cli.dimension import dimension
 from lowdim.cli.impute import impute
 from lowdim.cli.options import say, with_flag_groups
 from lowdim.cli.reduce import reduce
 from lowdim.cli.transform import transform
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (reduce, transform, impute, compare, denoise, demo):
+for command in (reduce, transform, impute, compare, dimension, denoise, demo):
     app.command()(with_flag_groups(command))
 
 
@@ -35,6 +36,7 @@ def overview(
       lowdim transform iris.lowdim new.csv -o new-scores.csv
       lowdim impute survey.csv -o filled.csv
       lowdim compare iris.csv --label Species -o report.html
+      lowdim dimension survey.csv
       lowdim denoise noisy.png -o clean.png
       lowdim demo
     """

@@ -1,35 +1,45 @@
-"""How many dimensions the data has, by four estimates and one verdict.
+"""`estimate_dimension`: how many dimensions the data has, with the evidence.
 
-Neighbour estimates see curvature but also noise; Bayesian PCA sees through noise but not curvature.
-To choose, what Bayesian PCA calls noise is shuffled column by column. If the neighbour estimate then
-rises, that part held structure, and the neighbour estimate stands.
+The linear dimension counts the directions that stand above each column's own noise. Neighbours then show
+whether the rows lie on a curved surface of fewer dimensions than flat data of the same spread would fill.
 """
 
+import os
 import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import issparse
 
-from lowdim.core.arrays import Array
+from lowdim.core.arrays import Array, scale_columns
+from lowdim.core.checks import enough_rows, generator, one_of
+from lowdim.core.threads import using_threads
+from lowdim.data.rows import ArrayRows, Requirements
+from lowdim.data.sources import as_rows
+from lowdim.files.atomic import replacing
+from lowdim.linalg.observed_moments import observed_moments
+from lowdim.linalg.rank import LinearDimension, linear_dimension
 from lowdim.methods.latent.bayesian_pca import BayesianPCA
 from lowdim.methods.linear.pca import PCA
 from lowdim.metrics import intrinsic_dimension
-from lowdim.report.noise import has_linear_structure, has_other_structure
+from lowdim.metrics.scales import LEAST_ROWS as LEAST_FOR_NEIGHBORS
+from lowdim.metrics.scales import Scale
+from lowdim.report import dimension_display as display
+from lowdim.report.noise import clumped_columns
+from lowdim.report.verdict import AXES, Estimates, verdict_of
+from lowdim.report.views import clearest_view
+from lowdim.report.witnesses import LEAST_ROWS, witnesses_of
 
-AXES = 200  # principal axes looked at
 VARIANCE_SHARE = 0.9
-FEW = 10  # dimensions, up to which a linear count is believed whatever share of the variance it holds
-CURVED = 0.82  # a neighbour estimate under this share of that for shuffled data shows structure
-CLEAR = 2  # the ratio of the mean variance of the signal to that of the rest
-NEARLY_ALL = 0.999  # past this share of the variance, further directions change no distance
 
 
-@dataclass(frozen=True)
-class Dimension:
-    """How many dimensions the data has: a verdict, and the estimates behind it.
+@dataclass(frozen=True, repr=False)
+class Dimension(Estimates):
+    """How many dimensions the data has: a verdict, and the evidence. It prints as a table.
 
-    `compare` gives one as its `dimension`. Each parameter is an attribute.
+    `estimate_dimension` gives one, and so does `compare` as its `dimension`. Each parameter is an attribute.
 
     Parameters
     ----------
@@ -45,63 +55,190 @@ class Dimension:
         The principal components that hold 90% of the variance. None if more than 200 are needed.
     bayesian : int
         The components that Bayesian PCA finds above the noise.
+    linear : int, default=0
+        The major linear directions that stand above each column's own noise.
+    minor : int, default=0
+        Further linear directions, real but slight.
+    range : tuple of two int, default=(0, 0)
+        The least and the most that the evidence supports. They are equal where the estimates agree.
+    axes : DataFrame of shape (n_axes, 3), default=empty
+        For each leading axis: its `variance`, the `noise_edge` that noise alone would reach, and its
+        `kind`, which is "major", "minor" or "noise".
+    scales : DataFrame of shape (n_scales, 4), default=empty
+        For each number of neighbours: the `dimension` from the growth of their distances, that of `flat`
+        data with the same spread, the local `directions` before the steepest step in their variances,
+        and how many times higher that `step` is than in flat data.
+    notes : tuple of str, default=()
+        What was done about repeats and groups, and what limits the verdict.
+    _reading, _n_columns, _title : object
+        What the words are made from. They are not part of the public interface.
+
+    Attributes
+    ----------
+    evidence : DataFrame of shape (n_estimates, 2)
+        A row for each estimate, with its `dimension` and its `meaning`.
 
     Examples
     --------
     >>> from sklearn.datasets import make_swiss_roll
-    >>> from lowdim import compare
-    >>> dimension = compare(make_swiss_roll(1500, random_state=0)[0], methods=["pca"]).dimension
+    >>> from lowdim import estimate_dimension
+    >>> dimension = estimate_dimension(make_swiss_roll(1500, random_state=0)[0])
     >>> dimension.verdict, dimension.curved, dimension.variance_90
     (2, True, 3)
     """
 
-    verdict: int | None
-    curved: bool
-    twonn: float
-    mle: float
-    variance_90: int | None
-    bayesian: int
+    def figure(self) -> Any:
+        """Draw the variances against the noise edge, and the intrinsic dimension against the scale.
+
+        Returns
+        -------
+        plotly.graph_objects.Figure
+            The figure, with `show` and `write_html`.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from lowdim import estimate_dimension
+        >>> estimate_dimension(load_iris().data).figure().layout.xaxis.title.text
+        'Axis'
+        """
+        return display.figure(self)
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """Make a page of the verdict, the table and the pictures: one file that works offline.
+
+        Parameters
+        ----------
+        path : str, path or None, default=None
+            Where to write the page. With None, it is only returned.
+
+        Returns
+        -------
+        str
+            The page's HTML.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from lowdim import estimate_dimension
+        >>> "4 columns" in estimate_dimension(load_iris().data).to_html()
+        True
+        """
+        text = display.page(self)
+        if path is not None:
+            with replacing(path) as scratch:
+                scratch.write_text(text, encoding="utf-8")
+        return text
+
+    def _repr_html_(self) -> str:
+        return display.summary(self)
+
+    def __rich__(self) -> Any:
+        return display.renderable(self)
+
+    def __repr__(self) -> str:
+        return display.plain(self)
 
 
-def dimension_of(X: Array, geometry: Array, rng: np.random.Generator) -> tuple[Dimension, PCA]:
-    """The estimates, and the PCA that they rest on."""
-    n, d = X.shape
-    with warnings.catch_warnings(action="ignore"):
-        pca = PCA(min(AXES, n - 1, d)).fit(X)
-        used = np.flatnonzero(abs(X).sum(axis=0)) if issparse(X) else slice(None)
-        linear = BayesianPCA().fit(X[:, used]).n_components_ if d > 1 else 1
-    scores, shares = pca.transform(X), np.cumsum(pca.explained_variance_ratio_, dtype=float)
-    signal = min(linear, scores.shape[1], _axes_for(NEARLY_ALL, shares))
-    if d > 1 and not has_linear_structure(X, signal, shares[0]):
-        signal = 0
-    # Directions that barely stand out are better judged by how the rows bend.
-    bent = d > 1 and not _stands_out(signal, shares, d) and has_other_structure(X, rng)
-    enough = _axes_for(VARIANCE_SHARE, shares)
-    # Variances that fade with no floor of noise give Bayesian PCA nowhere to stop.
-    fading = signal > max(FEW, 2 * enough)
+def estimate_dimension(
+    X: Any, scale: bool = False, groups: Any = None, *, random_state: Any = 0, n_jobs: int | None = None
+) -> Dimension:
+    """Estimate how many dimensions the data has, and whether they are flat or curved.
 
-    twonn, mle = intrinsic_dimension(geometry), intrinsic_dimension(geometry, "mle")
-    verdict, curved = signal or None, False
-    if bent or fading or _shuffling_adds_dimensions(scores if signal or issparse(X) else X, signal, rng):
-        verdict, curved = max(1, round(mle)), True
-    elif signal > 1 and _shuffling_adds_dimensions(scores[:, :signal], 0, rng):
-        verdict, curved = max(1, round(intrinsic_dimension(scores[:, :signal], "mle"))), True
-    return Dimension(verdict, curved, twonn, mle, enough if enough <= len(shares) else None, linear), pca
+    Rows that repeat others, or nearly, count once.
+
+    Parameters
+    ----------
+    X : array, data frame, sparse matrix, tensor, path or Dask collection of shape (n_samples, n_features)
+        The data, with NaN for a missing value.
+    scale : bool, default=False
+        Give every column the same spread before distances and shares of the variance are measured.
+    groups : array of shape (n_samples,), str or None, default=None
+        Which rows belong together, or the name of that column in the data frame X. Of many small groups,
+        such as subjects, one row each counts. A few large ones, such as sites, have their means taken out.
+    random_state : int, Generator or None, default=0
+        Seeds the choice of rows, and the shuffles.
+    n_jobs : int or None, default=None
+        The number of threads. None uses all cores.
+
+    Returns
+    -------
+    Dimension
+        The verdict, its range, and the evidence.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lowdim import estimate_dimension
+    >>> rng = np.random.default_rng(0)
+    >>> noise = rng.normal(size=(500, 20)) * rng.uniform(0.2, 2, 20)
+    >>> found = estimate_dimension(rng.normal(size=(500, 3)) @ rng.normal(size=(3, 20)) + noise)
+    >>> found.verdict, found.curved, estimate_dimension(noise).verdict
+    (3, False, None)
+    """
+    one_of("scale", scale, (False, True))
+    rng = generator(random_state)
+    if isinstance(groups, str) and isinstance(X, pd.DataFrame):
+        if groups not in X:
+            raise ValueError(f'groups names the column "{groups}", which the data frame does not have.')
+        X, groups = X.drop(columns=groups), X[groups]
+    rows = as_rows(X, Requirements("estimate_dimension", gaps=True))
+    enough_rows(rows.n_rows, LEAST_ROWS)
+    # The models fitted on the way would warn of settings that the caller does not have.
+    with using_threads(n_jobs), warnings.catch_warnings(action="ignore", category=UserWarning):
+        witnesses = witnesses_of(rows, groups, rng)
+        return _dimension_of(linear_dimension(witnesses.rows, rng), witnesses.sample, scale, witnesses.notes, rng)
 
 
-def _axes_for(share: float, cumulative_shares: np.ndarray) -> int:
-    return int(np.searchsorted(cumulative_shares, share)) + 1
+def _dimension_of(
+    linear: LinearDimension, sample: Array, scale: bool, notes: list[str], rng: np.random.Generator
+) -> Dimension:
+    n, d = sample.shape
+    units = observed_moments(ArrayRows(sample)).deviations if scale else np.ones(d)
+    scaled = scale_columns(sample, 1 / units) if scale else sample
+    mle, bayesian = intrinsic_dimension(scaled, "mle"), _bayesian(sample, scale)
+    view = clearest_view(sample, units, linear, bayesian, rng)
+    clumped = 0 if linear.major else 1 if d == 1 else clumped_columns(sample)
+    verdict = verdict_of(linear, view.reading, mle, clumped)
+    if n < LEAST_FOR_NEIGHBORS:
+        notes = [*notes, f"{n} rows are too few to show curvature or weak directions."]
+    return Dimension(
+        verdict=verdict.dimension,
+        curved=verdict.curved,
+        twonn=intrinsic_dimension(scaled),
+        mle=mle,
+        variance_90=_axes_for_most_variance(scaled),
+        bayesian=bayesian,
+        linear=linear.major,
+        minor=linear.minor,
+        range=verdict.range,
+        axes=_axes_table(linear),
+        scales=_scales_table(view.scales),
+        notes=tuple(notes),
+        _reading=view.reading if verdict.curved else None,
+        _n_columns=d,
+    )
 
 
-def _stands_out(signal: int, cumulative_shares: np.ndarray, n_columns: int) -> bool:
-    """Whether the first `signal` axes are clearly wider than the rest."""
-    if not 0 < signal < n_columns:
-        return False
-    share = cumulative_shares[signal - 1]
-    return bool(share / signal > CLEAR * (1 - share) / (n_columns - signal))
+def _bayesian(X: Array, scale: bool) -> int:
+    used = X[:, np.flatnonzero(abs(X).sum(axis=0))] if issparse(X) else X
+    return int(BayesianPCA(scale=scale).fit(used).n_components_) if used.shape[1] > 1 else 1
 
 
-def _shuffling_adds_dimensions(rows: np.ndarray, kept: int, rng: np.random.Generator) -> bool:
-    """Whether the columns after the first `kept` hold structure that shuffling each of them destroys."""
-    shuffled = np.c_[rows[:, :kept], rng.permuted(rows[:, kept:], axis=0)]
-    return intrinsic_dimension(rows, "mle") < CURVED * intrinsic_dimension(shuffled, "mle")
+def _axes_for_most_variance(X: Array) -> int | None:
+    shares = PCA(min(AXES, X.shape[0] - 1, X.shape[1])).fit(X).explained_variance_ratio_
+    count = int(np.searchsorted(np.cumsum(shares, dtype=float), VARIANCE_SHARE)) + 1
+    return count if count <= len(shares) else None
+
+
+def _axes_table(linear: LinearDimension) -> pd.DataFrame:
+    axis = np.arange(1, len(linear.variances) + 1)
+    kind = np.select([axis <= linear.major, axis <= linear.major + linear.minor], ["major", "minor"], "noise")
+    columns = {"variance": linear.variances, "noise_edge": linear.edges, "kind": kind}
+    return pd.DataFrame(columns, pd.Index(axis, name="axis"))
+
+
+def _scales_table(scales: list[Scale]) -> pd.DataFrame:
+    rows = [(scale.size, scale.growth, scale.flat_growth, scale.directions, scale.step) for scale in scales]
+    columns = ["neighbors", "dimension", "flat", "directions", "step"]
+    return pd.DataFrame(rows, columns=columns).set_index("neighbors")

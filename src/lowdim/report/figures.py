@@ -49,7 +49,7 @@ def classes_of(values: pd.Series) -> tuple[list[str], np.ndarray]:
     return order, pd.Index(order).get_indexer(names)
 
 
-def _figure(traces: list[Any], x: str, y: str, title: str | None = None) -> go.Figure:
+def framed(traces: list[Any], x: str, y: str, title: str | None = None) -> go.Figure:
     layout = {
         "template": "none",
         "title": None if title is None else {"text": escaped(title)},
@@ -123,7 +123,7 @@ def embedding(Y: Any, color: Any = None, names: Any = None, title: str | None = 
         points(x=x[rows], y=y[rows], text=hover[rows], name=name, marker=marker | look)
         for rows, name, look in _groups(color)
     ]
-    figure = _figure(traces, axes[0], "" if flat else axes[1], title)
+    figure = framed(traces, axes[0], "" if flat else axes[1], title)
     return figure.update_yaxes(visible=False) if flat else figure.update_yaxes(scaleanchor="x")
 
 
@@ -160,7 +160,7 @@ def scree(model: Any) -> go.Figure:
     steps = np.arange(1, len(shares) + 1)
     bars = go.Bar(x=steps, y=shares, name="Each", marker_color=COLOURS[0])
     line = go.Scatter(x=steps, y=shares.cumsum(), name="Running total", line_color=COLOURS[2])
-    figure = _figure([bars, line.update(mode="lines+markers")], "Component", "Share of the variance")
+    figure = framed([bars, line.update(mode="lines+markers")], "Component", "Share of the variance")
     figure.update_xaxes(dtick=1 if len(shares) <= 12 else 5)
     figure.update_yaxes(tickformat=".0%", range=[0, 1.03])
     return figure.update_layout(legend=LEGEND_ABOVE)
@@ -205,7 +205,7 @@ def loadings(model: Any, names: Any = None) -> go.Figure:
     places, hover = np.arange(len(names)), [escaped(name) for name in names]
     bars = partial(go.Bar, y=places, orientation="h", hovertext=hover, hoverinfo="text+x")
     traces = [bars(x=row, name=f"Component {i + 1}", marker_color=COLOURS[i]) for i, row in enumerate(values)]
-    figure = _figure(traces, "Loading", "").update_layout(legend=LEGEND_ABOVE)
+    figure = framed(traces, "Loading", "").update_layout(legend=LEGEND_ABOVE)
     labels = [_short(name) for name in names]
     return figure.update_yaxes(tickvals=places, ticktext=labels, autorange="reversed", showgrid=False)
 
@@ -301,7 +301,7 @@ def shepard(X: Any, Y: Any, metric: str = "euclidean") -> go.Figure:
 
     marker = {"size": 3.5, "opacity": 0.45, "color": COLOURS[0]}
     trace = go.Scatter(x=distances(given), y=distances(embedded), mode="markers", marker=marker)
-    figure = _figure([trace], "Distance in the data", "Distance in the embedding")
+    figure = framed([trace], "Distance in the data", "Distance in the embedding")
     return figure.update_layout(xaxis_rangemode="tozero", yaxis_rangemode="tozero")
 
 
@@ -328,7 +328,7 @@ def rnx_curves(curves: Mapping[str, Curve] | Curve) -> go.Figure:
     2
     """
     curves = {"R_NX": curves} if isinstance(curves, Curve) else curves
-    figure = _figure([], "Size of the neighbourhood", "Neighbours kept, beyond chance")
+    figure = framed([], "Size of the neighbourhood", "Neighbours kept, beyond chance")
     for i, (name, curve) in enumerate(curves.items()):
         line = {"color": COLOURS[i % len(COLOURS)], "dash": DASHES[i % len(DASHES)]}
         figure.add_scatter(x=curve.sizes, y=curve.values, mode="lines", name=escaped(name), line=line)

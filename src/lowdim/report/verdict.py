@@ -1,0 +1,99 @@
+"""From the linear and the neighbours' evidence to one verdict, and that in words."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from lowdim.linalg.rank import LinearDimension
+from lowdim.metrics.scales import Reading
+
+AXES = 200  # principal axes looked at for a share of the variance
+
+
+@dataclass(frozen=True)
+class Verdict:
+    dimension: int | None
+    curved: bool
+    range: tuple[int, int]
+
+
+def verdict_of(linear: LinearDimension, reading: Reading | None, mle: float, clumped: int) -> Verdict:
+    """`clumped` counts the columns that fall into clumps, which matter only if nothing else is found."""
+    if reading is not None and reading.sharp:
+        return Verdict(reading.dimension, True, (reading.dimension, reading.dimension))
+    if reading is not None and (reading.dimension < linear.major or not linear.major):
+        low, high = sorted((reading.dimension, max(1, round(mle))))
+        return Verdict(reading.dimension, True, (low, high))
+    major = linear.major or clumped
+    return Verdict(major or None, False, (major, major + linear.minor))
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+@dataclass(frozen=True, repr=False)
+class Estimates:
+    """What was found of the dimension: all that its words, table and figures are made from."""
+
+    verdict: int | None
+    curved: bool
+    twonn: float
+    mle: float
+    variance_90: int | None
+    bayesian: int
+    linear: int = 0
+    minor: int = 0
+    range: tuple[int, int] = (0, 0)
+    axes: pd.DataFrame = field(default_factory=pd.DataFrame, compare=False)
+    scales: pd.DataFrame = field(default_factory=pd.DataFrame, compare=False)
+    notes: tuple[str, ...] = ()
+    _reading: Reading | None = None
+    _n_columns: int = 0
+    _title: str = "the data"
+
+    @property
+    def evidence(self) -> pd.DataFrame:
+        """A row for each estimate, with its `dimension` and its `meaning`."""
+        rows: dict[str, tuple[float | None, str]] = {
+            "verdict": (self.verdict or 0, "the dimension to believe; 0 for noise"),
+            "linear": (self.linear, "major directions above each column's own noise"),
+            "minor": (self.minor, "further directions, real but slight"),
+        }
+        if (reading := self._reading) is not None:
+            rows["intrinsic"] = (reading.dimension, f"of the surface, among the {reading.size} nearest rows")
+        rows |= {
+            "twonn": (self.twonn, "from the two nearest rows, noise included"),
+            "mle": (self.mle, "from the 10 to 20 nearest rows, noise included"),
+            "variance_90": (self.variance_90, "principal components for 90% of the variance"),
+            "bayesian": (self.bayesian, "components that Bayesian PCA keeps"),
+        }
+        table = pd.DataFrame(rows.values(), pd.Index(rows, name="estimate"), ["dimension", "meaning"])
+        return table.astype({"dimension": float})
+
+    @property
+    def _summary(self) -> str:
+        columns = _counted(self._n_columns, "column")
+        if self.verdict is None:
+            return (
+                f"No structure was found: the {columns} look like independent noise, "
+                "so no smaller dimension describes them."
+            )
+        opening = f"The data has about {_counted(self.verdict, 'dimension')} among its {columns}."
+        return f"{opening} {self._curved_remark() if self.curved else self._flat_remark()}"
+
+    def _curved_remark(self) -> str:
+        low, high = self.range
+        if low < high:
+            return f"It is curved, and the estimates disagree, from {low} to {high}."
+        return "It is curved, so a linear summary needs more."
+
+    def _flat_remark(self) -> str:
+        if not self.linear and self._n_columns > 1:
+            return "The columns are uncorrelated, but the rows fall into clumps along some."
+        if self.minor:
+            return (
+                f"It looks flat, but the estimates disagree: with {_counted(self.minor, 'minor direction')}, "
+                f"real but slight, it has {self.range[1]}."
+            )
+        return "It looks flat, with the rest like noise."

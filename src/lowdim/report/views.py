@@ -1,0 +1,80 @@
+"""The spaces in which neighbours are sought, each with a flat reference.
+
+Noise in many columns hides a surface, so the rows are first projected on their linear signal, in units of
+each column's noise. But a linear model takes a column that is correlated with no other for noise, though
+it may be a side of the surface, as the height of a Swiss roll is. So the given units are tried as well.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import issparse
+
+from lowdim.core.arrays import Array, nonzero_or_one, scale_columns
+from lowdim.linalg.rank import LinearDimension
+from lowdim.methods.linear.pca import PCA
+from lowdim.metrics.scales import Reading, Scale, reading_of, scales_of
+
+MOST_AXES = 100  # neighbours tell nothing of more dimensions than this
+FEW_COLUMNS = 12  # so few add little noise, and none is projected away
+LATTICE_COLUMNS = 100  # with more, a projection blurs the grid of rounded values
+EMPTY = 1e-10  # an axis with this share of the first one's variance holds only rounding
+
+
+@dataclass(frozen=True)
+class View:
+    scales: list[Scale]
+    reading: Reading | None
+
+
+def clearest_view(
+    X: Array, units: np.ndarray, linear: LinearDimension, above_even_noise: int, rng: np.random.Generator
+) -> View:
+    """The view that shows a surface, if one does. `units` are those in which the columns are compared."""
+    if not issparse(X) and X.shape[1] <= LATTICE_COLUMNS:
+        X = _unrounded(X, rng)
+    signal = linear.major + linear.minor
+    given = X.shape[1] if X.shape[1] <= FEW_COLUMNS else max(above_even_noise, signal)
+    views = [
+        _view(scale_columns(X, 1 / nonzero_or_one(linear.noise)), signal, linear.major > 0, rng),
+        _view(scale_columns(X, 1 / units), given, linear.major > 0, rng),
+    ]
+    return max(views, key=_clarity)
+
+
+def _clarity(view: View) -> tuple[int, int]:
+    """Of two surfaces the larger is believed, since a projection can lose a direction but not add one."""
+    if view.reading is None:
+        return 0, bool(view.scales)
+    return (2, view.reading.dimension) if view.reading.sharp else (1, 0)
+
+
+def _view(X: Array, n_axes: int, correlated: bool, rng: np.random.Generator) -> View:
+    n_axes = min(n_axes, MOST_AXES, X.shape[0] - 1, X.shape[1])
+    if n_axes < 2:
+        return View([], None)
+    pca = PCA(n_axes, random_state=rng).fit(X)
+    filled = pca.explained_variance_ratio_ > EMPTY * pca.explained_variance_ratio_[0]
+    if filled.sum() < 2:
+        return View([], None)
+    scores = np.asarray(pca.transform(X), float)[:, filled]
+    # Shuffling keeps each axis's spread and tails, and leaves no bend. Uncorrelated columns are the axes.
+    if correlated or issparse(X):
+        reference = rng.permuted(scores, axis=0)
+    else:
+        reference = np.asarray(pca.transform(rng.permuted(X, axis=0)), float)[:, filled]
+    unit = np.abs(scores).max()
+    scales = scales_of(scores / unit, reference / unit, rng)
+    return View(scales, reading_of(scales))
+
+
+def _unrounded(X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Tied values, spread over the step to the next value: the layers of a grid are not surfaces."""
+    X = X.astype(float)
+    for column in X.T:
+        values, level, counts = np.unique(column, return_inverse=True, return_counts=True)
+        if 1 < len(values) <= len(column) / 2:
+            gaps = np.diff(values)
+            steps = np.minimum(np.r_[gaps, np.inf], np.r_[np.inf, gaps]) * (counts > 1)
+            column += steps[level] * rng.uniform(-0.5, 0.5, len(column))
+    return X
