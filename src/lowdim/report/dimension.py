@@ -187,17 +187,20 @@ def estimate_dimension(
     # The models fitted on the way would warn of settings that the caller does not have.
     with using_threads(n_jobs), warnings.catch_warnings(action="ignore", category=UserWarning):
         witnesses = witnesses_of(rows, groups, rng)
-        return _dimension_of(linear_dimension(witnesses.rows, rng), witnesses.sample, scale, witnesses.notes, rng)
+        linear = linear_dimension(witnesses.rows, rng, scale)
+        return _dimension_of(linear, witnesses.sample, scale, witnesses.notes, rng)
 
 
 def _dimension_of(
     linear: LinearDimension, sample: Array, scale: bool, notes: list[str], rng: np.random.Generator
 ) -> Dimension:
     n, d = sample.shape
-    units = observed_moments(ArrayRows(sample)).deviations if scale else np.ones(d)
+    deviations = observed_moments(ArrayRows(sample)).deviations
+    units = deviations if scale else np.ones(d)
+    noise = np.where(linear.noise > 0, linear.noise, deviations)
     scaled = scale_columns(sample, 1 / units) if scale else sample
     mle, bayesian = intrinsic_dimension(scaled, "mle"), _bayesian(sample, scale)
-    view = clearest_view(sample, units, linear, bayesian, rng)
+    view = clearest_view(sample, noise, units, linear, bayesian, rng)
     clumped = 0 if linear.major else 1 if d == 1 else clumped_columns(sample)
     verdict = verdict_of(linear, view.reading, mle, clumped)
     if n < LEAST_FOR_NEIGHBORS:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim.core.arrays import Array, nonzero_or_one, scale_columns
+from lowdim.core.arrays import Array, scale_columns
 from lowdim.linalg.rank import LinearDimension
 from lowdim.methods.linear.pca import PCA
 from lowdim.metrics.scales import Reading, Scale, reading_of, scales_of
@@ -28,15 +28,15 @@ class View:
 
 
 def clearest_view(
-    X: Array, units: np.ndarray, linear: LinearDimension, above_even_noise: int, rng: np.random.Generator
+    X: Array, noise: np.ndarray, units: np.ndarray, linear: LinearDimension, above_even_noise: int, rng: np.random.Generator
 ) -> View:
-    """The view that shows a surface, if one does. `units` are those in which the columns are compared."""
+    """The view that shows a surface, if one does. `noise` and `units` have a size for each column."""
     if not issparse(X) and X.shape[1] <= LATTICE_COLUMNS:
         X = _unrounded(X, rng)
     signal = linear.major + linear.minor
     given = X.shape[1] if X.shape[1] <= FEW_COLUMNS else max(above_even_noise, signal)
     views = [
-        _view(scale_columns(X, 1 / nonzero_or_one(linear.noise)), signal, linear.major > 0, rng),
+        _view(scale_columns(X, 1 / noise), signal, linear.major > 0, rng),
         _view(scale_columns(X, 1 / units), given, linear.major > 0, rng),
     ]
     return max(views, key=_clarity)
