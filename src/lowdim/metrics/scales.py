@@ -7,6 +7,7 @@ both, so both are judged against a flat reference, which suffers alike.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import digamma
@@ -40,8 +41,11 @@ class Scale:
 
     @property
     def shows_surface(self) -> bool:
-        agrees = self.directions / AGREEMENT < self.growth < self.directions * AGREEMENT
-        return self.step > STEP and agrees and not self.hollow
+        return self.step > STEP and _agrees(self.directions, self.growth) and not self.hollow
+
+
+def _agrees(directions: Any, growth: float) -> Any:
+    return (directions / AGREEMENT < growth) & (growth < directions * AGREEMENT)
 
 
 @dataclass(frozen=True)
@@ -68,8 +72,9 @@ def scales_of(points: np.ndarray, reference: np.ndarray, rng: np.random.Generato
     scales = []
     for size, given, flat in zip(sizes, _survey(points, sizes, rng), _survey(reference, sizes, rng), strict=True):
         steps = given.steps / flat.steps
-        directions = int(steps.argmax()) + 1
-        scales.append(Scale(size, given.growth, flat.growth, directions, float(steps.max()), given.hollow))
+        # A smooth curve is also nearly plane, so of several steps only those near the growth are wanted.
+        at = int((steps * _agrees(np.arange(1, len(steps) + 1), given.growth)).argmax())
+        scales.append(Scale(size, given.growth, flat.growth, at + 1, float(steps[at]), given.hollow))
     return scales
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim.core.arrays import Array, scale_columns
+from lowdim.core.arrays import Array, scale_columns, squared_lengths
 from lowdim.linalg.rank import LinearDimension
 from lowdim.methods.linear.pca import PCA
 from lowdim.metrics.scales import Reading, Scale, reading_of, scales_of
@@ -18,6 +18,7 @@ from lowdim.metrics.scales import Reading, Scale, reading_of, scales_of
 MOST_AXES = 100  # neighbours tell nothing of more dimensions than this
 FEW_COLUMNS = 12  # so few add little noise, and none is projected away
 LATTICE_COLUMNS = 100  # with more, a projection blurs the grid of rounded values
+OUTLYING = 3.0  # times the upper quartile of the rows' distances from the middle
 EMPTY = 1e-10  # an axis with this share of the first one's variance holds only rounding
 
 
@@ -50,6 +51,7 @@ def _clarity(view: View) -> tuple[int, int]:
 
 
 def _view(X: Array, n_axes: int, correlated: bool, rng: np.random.Generator) -> View:
+    X = _without_outliers(X)
     n_axes = min(n_axes, MOST_AXES, X.shape[0] - 1, X.shape[1])
     if n_axes < 2:
         return View([], None)
@@ -66,6 +68,12 @@ def _view(X: Array, n_axes: int, correlated: bool, rng: np.random.Generator) -> 
     unit = np.abs(scores).max()
     scales = scales_of(scores / unit, reference / unit, rng)
     return View(scales, reading_of(scales))
+
+
+def _without_outliers(X: Array) -> Array:
+    """Shuffling would spread the values of a few wild rows over many rows of the reference."""
+    distances = np.sqrt(squared_lengths(X if issparse(X) else X - np.median(X, axis=0)))
+    return X[np.flatnonzero(distances <= OUTLYING * np.quantile(distances, 0.75))]
 
 
 def _unrounded(X: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -18,6 +18,7 @@ GROUPED_ROWS, GROUPED_CELLS = 20_000, 2**25  # the most that are held to sort ou
 RARE = 0.005  # a share of repeated rows that changes nothing
 MANY_GROUPS = 30  # enough to stand as the rows
 ENOUGH_COMPLETE = 300  # rows without gaps, which show a surface better than filled ones
+FILLING_STEPS = 20  # later steps of EM move no row's neighbours
 LEAST_ROWS = 3
 
 
@@ -76,7 +77,8 @@ def _filled(values: Array) -> Array:
     values = dense(values)
     seen = ~np.isnan(values).all(axis=0)  # a sample can miss every value of a rare column
     filled = np.zeros_like(values)
-    filled[:, seen] = BayesianPCA(scale=True).fit(values[:, seen]).impute(values[:, seen])
+    model = BayesianPCA(scale=True, max_iter=FILLING_STEPS).fit(values[:, seen])
+    filled[:, seen] = model.impute(values[:, seen])
     return filled
 
 
