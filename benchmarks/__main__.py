@@ -15,6 +15,7 @@ FAMILIES = [
     "coding",
     "neural",
     "judging",
+    "dimension",
     "large",
 ]
 
