@@ -232,7 +232,7 @@ def test_help_is_light_and_has_an_example_of_each_command(python):
     done = python("-X", "importtime", "-m", "lowdim", "--help")
     assert all(
         f"lowdim {name}" in done.stdout
-        for name in ("reduce", "transform", "impute", "compare", "denoise", "demo")
+        for name in ("reduce", "transform", "impute", "compare", "dimension", "denoise", "demo")
     )
     assert not any(f" {heavy}\n" in done.stderr for heavy in ("numpy", "numba", "sklearn", "pandas"))
     assert " numba\n" not in python("-X", "importtime", "-m", "lowdim", "reduce", "t.csv").stderr

@@ -23,13 +23,6 @@ def test_on_a_noisy_plane_pca_is_as_good_as_any(noise):
     assert all("PCA is as good as any" in line or ", PCA is best" in line for line in result.findings[1:])
 
 
-@pytest.mark.parametrize("shape", [(500, 3), (500, 10), (200, 50), (60, 400)])
-@pytest.mark.parametrize("draw", ["normal", "uniform", "exponential"])
-def test_no_structure_is_claimed_in_noise(shape, draw):
-    result = lowdim.compare(getattr(np.random.default_rng(0), draw)(size=shape), methods=["pca"])
-    assert result.dimension.verdict is None and result.findings[0].startswith("No structure")
-
-
 def test_lda_cannot_flatter_itself_even_with_repeated_rows():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(300, 200)), rng.integers(0, 3, 300)
@@ -78,18 +71,6 @@ def test_single_figures_hold_the_numbers_and_escape_the_names():
     shepard = plot.shepard(X, 2 * X).data[0]
     np.testing.assert_allclose(shepard.y, 2 * shepard.x, rtol=1e-5)
     assert plot.embedding(X[:, :1], names=["<i>"] * len(X)).data[0].text[0] == "&lt;i&gt;"
-
-
-@pytest.mark.parametrize("shape", [(300, 8), (100, 300)])
-def test_heavy_tails_are_not_structure(shape):
-    noise = np.random.default_rng(0).standard_t(2, size=shape)
-    assert lowdim.compare(noise, methods=["pca"]).dimension.verdict is None
-
-
-def test_a_circle_is_structure_though_its_columns_are_uncorrelated():
-    angle = np.random.default_rng(0).uniform(0, 2 * np.pi, 600)
-    dimension = lowdim.compare(np.c_[np.cos(angle), np.sin(angle)], methods=["pca"]).dimension
-    assert dimension.verdict == 1 and dimension.curved
 
 
 def test_labels_that_differ_in_noise_are_reported():

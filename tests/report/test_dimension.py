@@ -1,5 +1,8 @@
 """The verdict on the dimension, against data whose dimension is known."""
 
+import io
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -89,7 +92,7 @@ def test_a_few_large_groups_lose_their_means_and_keep_their_rows():
     site = np.arange(600) % 3
     X = low_rank(600, 20, 2, 0.3) + 2 * np.random.default_rng(1).normal(size=(3, 20))[site]
     found = estimate_dimension(pd.DataFrame(X).add_prefix("c").assign(site=site), groups="site")
-    assert found.verdict == 2 and "within groups" in found.notes[0]
+    assert (found.verdict, found.linear) == (2, 2) and "within groups" in found.notes[0]
 
 
 def test_answers_that_coincide_by_chance_all_count():
@@ -137,3 +140,15 @@ def test_the_verdict_is_exact_on_the_suite_of_known_dimension(monkeypatch):
     draws = {name: KINDS[name](np.random.default_rng(77)) for name in list(KINDS)[::3]}
     missed = [name for name, (X, truth) in draws.items() if (estimate_dimension(X).verdict or 0) != truth]
     assert len(KINDS) >= 30 and len(missed) <= 1
+
+
+def test_the_command_prints_the_estimates_and_writes_a_page(run):
+    site = np.arange(300) % 3
+    X = low_rank(300, 12, 2, 0.3) + 2 * np.random.default_rng(1).normal(size=(3, 12))[site]
+    pd.DataFrame(X).add_prefix("c").assign(site=site).to_csv("a&b.csv", index=False)
+    said = run("dimension", "a&b.csv", "--groups", "site", "--scale")
+    assert "about 2 dimensions among its 12 columns" in said.err
+    assert pd.read_csv(io.StringIO(said.out), index_col=0)["dimension"]["verdict"] == 2
+    assert not run("dimension", "a&b.csv", "--drop", "site", "-o", "page.html").out
+    page = Path("page.html").read_text("utf-8")
+    assert "<dd>4</dd><dt><b>linear" in page and "The dimension of a&amp;b.csv" in page

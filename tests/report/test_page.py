@@ -68,7 +68,7 @@ def test_points_are_drawn_sorted_and_recoloured(opened, report):
     assert page.locator(".embedding .point").count() == 600
     assert all(
         page.locator(f"#{name} .trace").count()
-        for name in ("scree", "loadings", "biplot", "curves", "shepard")
+        for name in ("scree", "loadings", "biplot", "curves", "shepard", "edge", "scales")
     )
 
     def stresses():

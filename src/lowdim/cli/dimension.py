@@ -15,10 +15,7 @@ from lowdim.cli.options import say
 def dimension(
     data: shared.Data,
     scale: shared.Scale = False,
-    groups: Annotated[
-        str | None,
-        Option(metavar="COLUMN", help="The column that says which rows belong together, such as a subject."),
-    ] = None,
+    groups: shared.Groups = None,
     output: Annotated[
         Path | None, Option("-o", "--output", metavar="FILE.html", help="Write a page with the pictures.")
     ] = None,
@@ -38,18 +35,17 @@ def dimension(
 
     from lowdim.cli.files import check_files
     from lowdim.files.writing import Output, write_table
-    from lowdim.workflow.annotations import labels_and_names
+    from lowdim.workflow.annotations import groups_of
     from lowdim.workflow.engine import Engine
     from lowdim.workflow.selection import select
 
     check_files([data], None, page=output)
-    if groups and reading.transpose:
-        raise ValueError("--groups cannot be used with --transpose, which leaves no column of groups.")
-    with reading.open(data, groups) as source:
-        selection = select(source.table(), groups)
+    if groups is not None:
+        reading = reading.without(groups)
+    with reading.open(data) as source:
+        selection = select(source.table())
         say(*selection.description())
-        members = labels_and_names(selection)[0] if groups else None
-        found = lowdim.estimate_dimension(Engine().rows(selection), scale, members)
+        found = lowdim.estimate_dimension(Engine().rows(selection), scale, groups_of(selection, groups))
     Console(stderr=True, highlight=False).print(found)
     if output is not None:
         replace(found, _title=Path(data).name).to_html(output)

@@ -70,7 +70,9 @@ def scales_of(points: np.ndarray, reference: np.ndarray, rng: np.random.Generato
     if not sizes:
         return []
     scales = []
-    for size, given, flat in zip(sizes, _survey(points, sizes, rng), _survey(reference, sizes, rng), strict=True):
+    for size, given, flat in zip(
+        sizes, _survey(points, sizes, rng), _survey(reference, sizes, rng), strict=True
+    ):
         steps = given.steps / flat.steps
         # A smooth curve is also nearly plane, so of several steps only those near the growth are wanted.
         at = int((steps * _agrees(np.arange(1, len(steps) + 1), given.growth)).argmax())

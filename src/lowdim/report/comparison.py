@@ -12,10 +12,11 @@ from lowdim.core.checks import generator, one_of, whole_number
 from lowdim.core.progress import progress
 from lowdim.core.threads import using_threads
 from lowdim.files.atomic import replacing
+from lowdim.methods.linear.pca import PCA
 from lowdim.neighbors.neighbor_graph import sharing_graphs
 from lowdim.report import findings as wording
 from lowdim.report import page, terminal
-from lowdim.report.dimension import dimension_of
+from lowdim.report.dimension import estimate_dimension
 from lowdim.report.findings import Outcome
 from lowdim.report.measures import MEASURES
 from lowdim.report.recipes import Origin
@@ -148,7 +149,11 @@ def compare(
             study = study_of(X, y, groups, names, one_of("scale", scale, (False, True)), rng)
         chosen = entrants(methods, study, count, random_state)
         training, shown = study.X[np.flatnonzero(~study.held)], study.X[study.shown]
-        dimension, pca = dimension_of(shown, study.geometry, rng)
+        dimension = estimate_dimension(
+            study.given, scale, study.named_groups, random_state=random_state, n_jobs=n_jobs
+        )
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            pca = PCA(min(page.SCREE_COMPONENTS, shown.shape[0] - 1, shown.shape[1])).fit(shown)
         with sharing_graphs(SHARED_NEIGHBORS):
             trials = [
                 run_trial(name, chosen[name], study, training, shown)

@@ -94,10 +94,8 @@ def _answer(trials: list[Trial], question: Question, study: Study) -> str | None
 
 
 def findings(dimension: Dimension, trials: list[Trial], study: Study) -> list[str]:
-    columns = study.X.shape[1]
+    opening = dimension._summary
     if dimension.verdict is None:
-        opening = f"No structure was found: the {columns:,} columns look like independent noise, "
-        opening += "so no smaller dimension describes them."
         if _beats_guessing(trials, study):
             return [
                 opening,
@@ -108,13 +106,8 @@ def findings(dimension: Dimension, trials: list[Trial], study: Study) -> list[st
             opening,
             "No method can be recommended, and any pattern in the pictures is likely to be chance.",
         ]
-    unit = "dimension" if dimension.verdict == 1 else "dimensions"
-    first = f"The data has about {dimension.verdict} {unit} among its {columns:,} columns."
-    if not dimension.curved:
-        first += " It looks flat, with the rest like noise."
-    elif (dimension.variance_90 or columns) > dimension.verdict:
-        first += " A linear summary needs more."
-    return [first, *filter(None, (_answer(trials, question, study) for question in (LOCAL, GLOBAL, CLASSES)))]
+    answers = (_answer(trials, question, study) for question in (LOCAL, GLOBAL, CLASSES))
+    return [opening, *filter(None, answers)]
 
 
 def _beats_guessing(trials: list[Trial], study: Study) -> bool:

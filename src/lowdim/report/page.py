@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader
 from plotly.offline import get_plotlyjs
 
 from lowdim.core.arrays import dense
-from lowdim.report import figures
+from lowdim.report import dimension_display, figures
 from lowdim.report.findings import Outcome
 from lowdim.report.measures import MEASURES, cells
 from lowdim.report.recipes import preamble, recipe
@@ -70,6 +70,9 @@ def page(result: Outcome) -> str:
     scree = figures.scree(pca).update_xaxes(range=[0.4, min(SCREE_COMPONENTS, pca.n_components_) + 0.6])
     singles = {"scree": scree, "loadings": figures.loadings(pca, study.columns)}
     singles["curves"] = figures.rnx_curves({trial.name: trial.curve for trial in drawn if trial.curve})
+    singles["edge"] = dimension_display.axes_figure(result.dimension)
+    if not result.dimension.scales.empty:
+        singles["scales"] = dimension_display.scales_figure(result.dimension)
     if pca.n_components_ > 1:
         singles["biplot"] = figures.biplot(pca, shown, names=study.columns).update_traces(
             text=None, hoverinfo="skip"
@@ -89,6 +92,7 @@ def page(result: Outcome) -> str:
         title=result._origin.title,
         drawn=[(trial, *recipe(trial, result._origin, study)) for trial in drawn],
         preamble=preamble(result._origin, study),
+        lines=dimension_display.lines(result.dimension),
         data=data,
         plotly=get_plotlyjs(),
         version=version("lowdim"),

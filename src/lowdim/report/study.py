@@ -33,6 +33,8 @@ MANY_GAPS = 0.1
 @dataclass(frozen=True)
 class Study:
     X: Array  # filled and scaled
+    given: Array  # the same rows, as they came
+    named_groups: np.ndarray | None  # the caller's group for each
     labels: pd.Series | None
     names: np.ndarray
     columns: list[str]
@@ -120,6 +122,8 @@ def study_of(X: Any, y: Any, groups: Any, names: Any, scale: bool, rng: np.rando
         )
     return Study(
         X,
+        given.whole(),
+        groups,
         labels,
         names,
         columns,

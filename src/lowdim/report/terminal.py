@@ -24,8 +24,9 @@ def renderable(result: Outcome) -> Group:
         table.add_row(_text(name), *(_text(cell.text, "bold" if cell.best else "") for cell in row))
     found = result.dimension
     estimates = (
-        f"Dimension: {found.twonn:.1f} by TwoNN, {found.mle:.1f} by maximum likelihood; linear: "
-        f"{found.variance_90 or 'over 200'} for 90% of the variance, {found.bayesian} by Bayesian PCA."
+        f"Dimension: {found.linear} linear and {found.minor} minor, "
+        f"{found.variance_90 or 'over 200'} for 90% of the variance; "
+        f"by neighbours, {found.twonn:.1f} (TwoNN) and {found.mle:.1f} (maximum likelihood)."
     )
     return Group(
         *(_text(sentence) for sentence in result.findings),
@@ -35,7 +36,7 @@ def renderable(result: Outcome) -> Group:
             f"Scored on {len(result._study.judges):,} held-out rows. Higher is better, "
             "except for Stress and Lost."
         ),
-        _text(estimates),
+        _text(" ".join([estimates, *found.notes])),
         *(_text(f"{name}: {note}", "dim") for name, note in result.table["note"].items() if note),
     )
 

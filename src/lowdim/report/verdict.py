@@ -86,7 +86,7 @@ class Estimates:
         low, high = self.range
         if low < high:
             return f"It is curved, and the estimates disagree, from {low} to {high}."
-        return "It is curved, so a linear summary needs more."
+        return "It is curved or in pieces, so a linear summary needs more."
 
     def _flat_remark(self) -> str:
         if not self.linear and self._n_columns > 1:

@@ -10,7 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim.core.arrays import Array, scale_columns, squared_lengths
+from lowdim.core.arrays import Array, dense, scale_columns, squared_lengths
+from lowdim.data.rows import ArrayRows
+from lowdim.linalg.observed_moments import observed_moments
 from lowdim.linalg.rank import LinearDimension
 from lowdim.methods.linear.pca import PCA
 from lowdim.metrics.scales import Reading, Scale, reading_of, scales_of
@@ -29,11 +31,18 @@ class View:
 
 
 def clearest_view(
-    X: Array, noise: np.ndarray, units: np.ndarray, linear: LinearDimension, above_even_noise: int, rng: np.random.Generator
+    X: Array,
+    noise: np.ndarray,
+    units: np.ndarray,
+    linear: LinearDimension,
+    above_even_noise: int,
+    rng: np.random.Generator,
 ) -> View:
     """The view that shows a surface, if one does. `noise` and `units` have a size for each column."""
-    if not issparse(X) and X.shape[1] <= LATTICE_COLUMNS:
-        X = _unrounded(X, rng)
+    varying = np.flatnonzero(~observed_moments(ArrayRows(X)).constant)
+    X, noise, units = X[:, varying], noise[varying], units[varying]
+    if X.shape[1] <= LATTICE_COLUMNS:
+        X = _unrounded(dense(X), rng)
     signal = linear.major + linear.minor
     given = X.shape[1] if X.shape[1] <= FEW_COLUMNS else max(above_even_noise, signal)
     views = [

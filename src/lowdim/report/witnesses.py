@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
-from lowdim.core.arrays import Array, dense, stored_values, to_host
+from lowdim.core.arrays import Array, dense, scale_columns, stored_values, to_host
 from lowdim.data.fingerprints import fingerprints
 from lowdim.data.rows import ArrayRows, Rows, sample_positions
+from lowdim.linalg.observed_moments import observed_moments
 from lowdim.methods.latent.bayesian_pca import BayesianPCA
 from lowdim.report.repeats import repeat_groups
 
@@ -46,7 +47,9 @@ def witnesses_of(rows: Rows, groups: Any, rng: np.random.Generator) -> Witnesses
         kept = _unrepeated(filled, rng)
     notes = []
     if repeats := len(positions) - len(kept):
-        notes.append(f"{repeats:,} of {len(positions):,} rows repeat others, or nearly, and were not counted.")
+        notes.append(
+            f"{repeats:,} of {len(positions):,} rows repeat others, or nearly, and were not counted."
+        )
     values, filled = values[kept], filled[kept]
     if codes is not None:
         values, filled, note = _by_group(values, filled, codes[positions][kept])
@@ -97,7 +100,7 @@ def _firsts(codes: np.ndarray) -> np.ndarray:
 def _unrepeated(X: Array, rng: np.random.Generator) -> np.ndarray:
     """One row of each group of repeats; or all, if values are so coarse that rows coincide by chance."""
     n = X.shape[0]
-    kept = _firsts(repeat_groups(X))
+    kept = _firsts(repeat_groups(scale_columns(X, 1 / observed_moments(ArrayRows(X)).deviations)))
     if len(kept) == n or issparse(X):
         return kept
     by_chance = n - len(np.unique(fingerprints(rng.permuted(X, axis=0))))
@@ -111,7 +114,11 @@ def _by_group(values: Array, filled: Array, codes: np.ndarray) -> tuple[Array, A
     if size < 2 or count >= max(MANY_GROUPS, size):
         return values[firsts], filled[firsts], f"One row stands for each of the {count:,} groups."
     if issparse(values):
-        return values, filled, f"Sparse rows are not centred, so differences between the {count} groups count."
+        return (
+            values,
+            filled,
+            f"Sparse rows are not centred, so differences between the {count} groups count.",
+        )
     means = pd.DataFrame(filled).groupby(codes).transform("mean").to_numpy()
     free = np.setdiff1d(np.arange(len(codes)), firsts)  # its mean and the others fix one row of each group
     note = f"The means of the {count:,} groups were taken out, so this is the dimension within groups."
