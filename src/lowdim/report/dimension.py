@@ -25,7 +25,6 @@ from lowdim.methods.latent.bayesian_pca import BayesianPCA
 from lowdim.methods.linear.pca import PCA
 from lowdim.metrics import intrinsic_dimension
 from lowdim.metrics.scales import LEAST_ROWS as LEAST_FOR_NEIGHBORS
-from lowdim.metrics.scales import Scale
 from lowdim.report import dimension_display as display
 from lowdim.report.noise import clumped_columns
 from lowdim.report.verdict import AXES, Estimates, verdict_of
@@ -61,22 +60,22 @@ class Dimension(Estimates):
         Further linear directions, real but slight.
     range : tuple of two int, default=(0, 0)
         The least and the most that the evidence supports. They are equal where the estimates agree.
-    axes : DataFrame of shape (n_axes, 3), default=empty
-        For each leading axis: its `variance`, the `noise_edge` that noise alone would reach, and its
-        `kind`, which is "major", "minor" or "noise".
-    scales : DataFrame of shape (n_scales, 4), default=empty
-        For each number of neighbours: the `dimension` from the growth of their distances, that of `flat`
-        data with the same spread, the local `directions` before the steepest step in their variances,
-        and how many times higher that `step` is than in flat data.
     notes : tuple of str, default=()
         What was done about repeats and groups, and what limits the verdict.
-    _reading, _n_columns, _title : object
-        What the words are made from. They are not part of the public interface.
+    _directions, _scales, _reading, _n_columns, _title : object
+        What the words and the tables are made from. They are not part of the public interface.
 
     Attributes
     ----------
     evidence : DataFrame of shape (n_estimates, 2)
         A row for each estimate, with its `dimension` and its `meaning`.
+    axes : DataFrame of shape (n_axes, 3)
+        For each leading axis: its `variance`, the `noise_edge` that noise alone would reach, and its
+        `kind`, which is "major", "minor" or "noise".
+    scales : DataFrame of shape (n_scales, 4)
+        For each number of neighbours: the `dimension` from the growth of their distances, that of `flat`
+        data with the same spread, the local `directions` before the steepest step in their variances,
+        and how many times higher that `step` is than in flat data.
 
     Examples
     --------
@@ -215,9 +214,9 @@ def _dimension_of(
         linear=linear.major,
         minor=linear.minor,
         range=verdict.range,
-        axes=_axes_table(linear),
-        scales=_scales_table(view.scales),
         notes=tuple(notes),
+        _directions=linear,
+        _scales=tuple(view.scales),
         _reading=view.reading if verdict.curved else None,
         _n_columns=d,
     )
@@ -232,16 +231,3 @@ def _axes_for_most_variance(X: Array) -> int | None:
     shares = PCA(min(AXES, X.shape[0] - 1, X.shape[1])).fit(X).explained_variance_ratio_
     count = int(np.searchsorted(np.cumsum(shares, dtype=float), VARIANCE_SHARE)) + 1
     return count if count <= len(shares) else None
-
-
-def _axes_table(linear: LinearDimension) -> pd.DataFrame:
-    axis = np.arange(1, len(linear.variances) + 1)
-    kind = np.select([axis <= linear.major, axis <= linear.major + linear.minor], ["major", "minor"], "noise")
-    columns = {"variance": linear.variances, "noise_edge": linear.edges, "kind": kind}
-    return pd.DataFrame(columns, pd.Index(axis, name="axis"))
-
-
-def _scales_table(scales: list[Scale]) -> pd.DataFrame:
-    rows = [(scale.size, scale.growth, scale.flat_growth, scale.directions, scale.step) for scale in scales]
-    columns = ["neighbors", "dimension", "flat", "directions", "step"]
-    return pd.DataFrame(rows, columns=columns).set_index("neighbors")

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
 from lowdim.linalg.rank import LinearDimension
-from lowdim.metrics.scales import Reading
+from lowdim.metrics.scales import Reading, Scale
 
 AXES = 200  # principal axes looked at for a share of the variance
 
@@ -45,9 +46,9 @@ class Estimates:
     linear: int = 0
     minor: int = 0
     range: tuple[int, int] = (0, 0)
-    axes: pd.DataFrame = field(default_factory=pd.DataFrame, compare=False)
-    scales: pd.DataFrame = field(default_factory=pd.DataFrame, compare=False)
     notes: tuple[str, ...] = ()
+    _directions: LinearDimension | None = field(default=None, compare=False)
+    _scales: tuple[Scale, ...] = ()
     _reading: Reading | None = None
     _n_columns: int = 0
     _title: str = "the data"
@@ -70,6 +71,22 @@ class Estimates:
         }
         table = pd.DataFrame(rows.values(), pd.Index(rows, name="estimate"), ["dimension", "meaning"])
         return table.astype({"dimension": float})
+
+    @property
+    def axes(self) -> pd.DataFrame:
+        """A row for each leading axis, with its `variance`, its `noise_edge` and its `kind`."""
+        found = self._directions
+        variances, edges = (np.zeros(0), np.zeros(0)) if found is None else (found.variances, found.edges)
+        axis = pd.RangeIndex(1, len(variances) + 1, name="axis")
+        kind = np.select([axis <= self.linear, axis <= self.linear + self.minor], ["major", "minor"], "noise")
+        return pd.DataFrame({"variance": variances, "noise_edge": edges, "kind": kind}, axis)
+
+    @property
+    def scales(self) -> pd.DataFrame:
+        """A row for each size of neighbourhood, with its `dimension`, `flat`, `directions` and `step`."""
+        rows = [(one.size, one.growth, one.flat_growth, one.directions, one.step) for one in self._scales]
+        columns = ["neighbors", "dimension", "flat", "directions", "step"]
+        return pd.DataFrame(rows, columns=columns).set_index("neighbors")
 
     @property
     def _summary(self) -> str:
