@@ -130,9 +130,9 @@ def test_every_method_with_a_scale_is_tuned_without_the_held_out_rows(monkeypatc
 
 
 def test_a_wide_gap_on_few_rows_is_not_called_a_tie():
-    said = []
-    for seed in range(6):
-        result = lowdim.compare(swiss_roll(40, seed)[0], methods=["pca", "mds", "isomap", "tsne"])
+    said, turn = [], np.linalg.qr(np.random.default_rng(0).normal(size=(8, 3)))[0].T
+    for seed in range(6):  # in its own three columns, so small a roll cannot be told from noise
+        result = lowdim.compare(swiss_roll(40, seed)[0] @ turn, methods=["pca", "mds", "isomap", "tsne"])
         for line, measure in zip(result.findings[1:], ["neighbors_kept", "rank_correlation"], strict=False):
             if "as good as any" in line:
                 assert result.table[measure].max() - result.table[measure]["PCA"] <= 0.02

@@ -62,8 +62,10 @@ class Dimension(Estimates):
         The least and the most that the evidence supports. They are equal where the estimates agree.
     notes : tuple of str, default=()
         What was done about repeats and groups, and what limits the verdict.
-    _directions, _scales, _reading, _n_columns, _title : object
-        What the words and the tables are made from. They are not part of the public interface.
+    _directions, _reading, _n_columns, _title : object, default=None
+        What the words are made from. They are not part of the public interface.
+    _scales : tuple, default=()
+        What `scales` is made from. It is not part of the public interface.
 
     Attributes
     ----------

@@ -50,8 +50,8 @@ class Estimates:
     _directions: LinearDimension | None = field(default=None, compare=False)
     _scales: tuple[Scale, ...] = ()
     _reading: Reading | None = None
-    _n_columns: int = 0
-    _title: str = "the data"
+    _n_columns: int | None = None
+    _title: str | None = None
 
     @property
     def evidence(self) -> pd.DataFrame:
@@ -90,7 +90,7 @@ class Estimates:
 
     @property
     def _summary(self) -> str:
-        columns = _counted(self._n_columns, "column")
+        columns = _counted(self._n_columns, "column") if self._n_columns else "columns"
         if self.verdict is None:
             return (
                 f"No structure was found: the {columns} look like independent noise, "
@@ -106,7 +106,7 @@ class Estimates:
         return "It is curved or in pieces, so a linear summary needs more."
 
     def _flat_remark(self) -> str:
-        if not self.linear and self._n_columns > 1:
+        if not self.linear and self._n_columns != 1:
             return "The columns are uncorrelated, but the rows fall into clumps along some."
         if self.minor:
             return (
