@@ -22,9 +22,9 @@ def verdict_of(linear: LinearDimension, reading: Reading | None, mle: float, clu
     """`clumped` counts the columns that fall into clumps, which matter only if nothing else is found."""
     if reading is not None and reading.sharp:
         return Verdict(reading.dimension, True, (reading.dimension, reading.dimension))
-    if reading is not None and (reading.dimension < linear.major or not linear.major):
-        low, high = sorted((reading.dimension, max(1, round(mle))))
-        return Verdict(reading.dimension, True, (low, high))
+    if reading is not None and (reading.dimension < linear.major + linear.minor or not linear.major):
+        estimates = (reading.dimension, max(1, round(mle)))
+        return Verdict(reading.dimension, True, (min(estimates), max(estimates)))
     major = linear.major or clumped
     return Verdict(major or None, False, (major, major + linear.minor))
 
@@ -48,10 +48,10 @@ class Estimates:
     range: tuple[int, int] = (0, 0)
     notes: tuple[str, ...] = ()
     _directions: LinearDimension | None = field(default=None, compare=False)
-    _scales: tuple[Scale, ...] = ()
     _reading: Reading | None = None
     _n_columns: int | None = None
     _title: str | None = None
+    _scales: tuple[Scale, ...] = ()
 
     @property
     def evidence(self) -> pd.DataFrame:
