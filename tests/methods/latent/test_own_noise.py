@@ -95,6 +95,16 @@ def test_intervals_cover_in_every_column(model, hide):
     assert shares.min() > 0.92 and shares.max() < 0.98
 
 
+def test_calm_rows_and_wild_rows_each_get_their_own_intervals():
+    sizes = np.random.default_rng(1).gamma(2, 0.5, 1500) ** -0.5  # Student's t with 4 degrees of freedom
+    X = factors(1500, 20, 3) * sizes[:, None]
+    model = BayesianPCA(scale=True)
+    hits = covered(model, holed(X, 0.2), X)
+    assert model.n_components_ == 3
+    for rows in (sizes < 0.8, sizes > 1.5):
+        assert 0.92 < np.nanmean(hits[rows]) < 0.98
+
+
 @pytest.mark.parametrize("n", [20, 50])
 @pytest.mark.parametrize(("model", "spread"), [(BayesianPCA(scale=True), 3), (PPCA(3), 0)])
 def test_intervals_cover_on_few_rows(model, spread, n):

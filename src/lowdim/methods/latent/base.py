@@ -21,6 +21,7 @@ from lowdim.methods.base import Reducer, saved
 from lowdim.methods.latent.model import LatentModel
 from lowdim.methods.latent.noise import OwnNoise
 from lowdim.methods.latent.strangers import Strangers, unlinked_strangers
+from lowdim.methods.latent.tails import Tails
 from lowdim.methods.latent.uncertainty import Uncertainty, uncertainty_of, unknown_spread
 from lowdim.methods.traits import Traits
 
@@ -47,6 +48,7 @@ class LatentMethod(Reducer):
         certain="_certain",
         uncertainty="_uncertainty",
         strangers="_strangers",
+        tails="_tails",
     )
 
     scale: bool
@@ -57,6 +59,7 @@ class LatentMethod(Reducer):
     # A model file that predates these takes its parameters as known.
     _uncertainty: Uncertainty | None = None
     _strangers: Sequence[Strangers] = ()
+    _tails: Tails | None = None
 
     def _learn(self, rows: Rows, observed: Observed, blank: LatentModel) -> Run[LatentModel]:
         """`blank` has the means and the scale, and no components."""
@@ -145,13 +148,15 @@ class LatentMethod(Reducer):
         *,
         relevance: bool,
         own_noise: bool | OwnNoise = False,
+        tails: Tails | None = None,
     ) -> Run[LatentModel]:
         """With `own_noise`, the result is a factor model. An `OwnNoise` sets its floor or its prior."""
         from lowdim.methods.latent.em import em
 
         own = OwnNoise(observed, pooled=relevance) if own_noise is True else own_noise or None
         tol = self._tolerance(observed)
-        return iterate(em(rows, observed, start, tol, relevance=relevance, own=own), "EM", self.max_iter, tol)
+        steps = em(rows, observed, start, tol, relevance=relevance, own=own, tails=tails)
+        return iterate(steps, "EM", self.max_iter, tol)
 
     @property
     def _n_features_out(self) -> int:
@@ -186,6 +191,8 @@ class LatentMethod(Reducer):
         first, second = np.tril_indices(model.W.shape[1])
         products = model.W[:, first] * model.W[:, second] * np.where(first == second, 1, 2)
         variances = found.covariances.T @ like(products.T, found.means) + model.noise
+        if self._tails is not None:
+            variances = variances * self._tails.variance_factors(found)[:, None]
         if self._uncertainty is not None:
             variances = self._uncertainty.widened(variances, found.means.T)
         return like(scale_columns(variances**0.5 * (1 - found.seen), model.scale * ~self._certain), X)

@@ -28,6 +28,7 @@ from lowdim.methods.latent.factor_search import FactorSearch
 from lowdim.methods.latent.model import LatentModel
 from lowdim.methods.latent.noise import OwnNoise
 from lowdim.methods.latent.relevant_factors import relevant_factors
+from lowdim.methods.latent.tails import as_normal, heavy_tails
 from lowdim.methods.traits import Traits
 
 WHOLE_SPECTRUM = 4000  # if both sides are longer than this, only the top of the spectrum is found
@@ -80,7 +81,8 @@ class BayesianPCA(LatentMethod):
     scale_ : ndarray of shape (n_features,)
         What each column was divided by; ones without `scale`.
     history_ : ndarray of shape (n_steps,)
-        The mean log-likelihood at each step of EM; empty if EM did not run.
+        The mean log-likelihood at each step of EM; empty if EM did not run. With `scale`, rows that differ
+        much in size are fitted by Student's t, and it is then that likelihood, up to a constant.
     n_iter_ : int
         The steps of EM, or 1 if it did not run.
     n_missing_ : int
@@ -120,6 +122,7 @@ class BayesianPCA(LatentMethod):
         self.n_jobs = n_jobs
 
     def _fit(self, rows: Rows) -> None:
+        self._tails = None
         super()._fit(rows)
         self.alpha_ = rows.n_columns / squared_lengths(self.components_[: self.n_components_].astype(float))
         if not self.n_components_:
@@ -169,14 +172,24 @@ class BayesianPCA(LatentMethod):
             found = iterate(relevant_factors(spectrum, blank, own, bound), "Bayesian PCA", self.max_iter, tol)
             return Run(found.state, np.zeros(0), found.converged)
 
-        # Filling with the means hides weak directions, so the fit takes on those that stand out in its
-        # residuals, for as long as any stay.
+        # Filling with the means hides weak directions, so more are sought in the residuals.
         search = FactorSearch.of(rows, observed, generator(self.random_state))
         share = observed.counts.mean() / observed.rows
         start = em_start(spectrum, blank, min(bound, search.count(spectrum.squares / share)), share)
+        run = self._grown(search, start, bound)
+        if (tails := heavy_tails(rows, run.state)) is None:
+            return run
+        run = self._grown(replace(search, tails=tails), run.state, bound)
+        model, self._tails = as_normal(rows, run.state, tails)
+        return replace(run, state=model)
+
+    def _grown(self, search: FactorSearch, start: LatentModel, bound: int) -> Run[LatentModel]:
+        """EM, with further factors offered for as long as any stay."""
         reached = -1
         while True:
-            run = self._em(rows, observed, start, relevance=True, own_noise=True)
+            run = self._em(
+                search.rows, search.observed, start, relevance=True, own_noise=True, tails=search.tails
+            )
             count = run.state.W.shape[1]
             if count <= reached or count == bound:
                 return run

@@ -25,6 +25,7 @@ from lowdim.methods.latent.inverses import packed_outer, solve_packed, unpacking
 from lowdim.methods.latent.model import LatentModel
 from lowdim.methods.latent.noise import OwnNoise, rescaled
 from lowdim.methods.latent.patterns import condensed
+from lowdim.methods.latent.tails import Tails
 
 LEAST_NOISE = 1e-10  # of a cell's variance; exact data would otherwise drive the likelihood to infinity
 VANISHED = 1e-3  # of the noise variance; the prior only ever shrinks a column this short
@@ -44,12 +45,15 @@ class Expectations(NamedTuple):
     overall: np.ndarray  # Σ E[u uᵀ], packed
 
 
-def _expect(model: LatentModel, dtype: Any, block: Block) -> Expectations:
+def _expect(model: LatentModel, dtype: Any, tails: Tails | None, block: Block) -> Expectations:
     found = model.posterior(block.X, dtype)
     u = namespace(block.X).concat([found.means, like(np.ones((1, block.X.shape[0])), found.means)], axis=0)
+    log_likelihoods, residuals = found.log_likelihoods, found.residuals
+    if tails is not None:
+        log_likelihoods, roots = tails.log_likelihoods(found), like(tails.weights(found) ** 0.5, u)
+        u, residuals = u * roots, residuals * roots[:, None]
     moments = packed_outer(u)
     moments[: found.covariances.shape[0]] += found.covariances
-    log_likelihoods, residuals = found.log_likelihoods, found.residuals
     if block.weight is not None:
         weights, roots = like(block.weight, u), like(np.sqrt(block.weight), u)
         log_likelihoods, moments = log_likelihoods * weights, moments * weights
@@ -80,23 +84,27 @@ def _maximise(
     fitted = solve_packed(sums.by_column, sums.cross.copy())[1]
     unexplained = sums.squares - (fitted * sums.cross).sum(axis=0)
     overall = sums.overall[index]
-    n, centre = overall[-1, -1], overall[-1, :-1] / overall[-1, -1]
+    weight, centre = overall[-1, -1], overall[-1, :-1] / overall[-1, -1]
+    n = weight if own is None else own.observed.rows  # they differ only under heavy tails
     W = fitted[:-1].T
     mean = model.mean + (fitted[-1] + W @ centre) * model.scale
-    W = W @ np.linalg.cholesky((overall[:-1, :-1] - n * np.outer(centre, centre)) / (n + prior))
+    W = W @ np.linalg.cholesky((overall[:-1, :-1] - weight * np.outer(centre, centre)) / (n + prior))
     model = replace(model, mean=mean, W=W)
     if own is not None:  # the prior is on W in units of the noise, so its penalty counts as noise
-        return rescaled(model, own.deviations(model.scale, unexplained, own.observed.counts))
+        model = rescaled(model, own.deviations(model.scale, unexplained, own.observed.counts))
+        return replace(model, scale=model.scale * np.sqrt(n / weight))
     noise = (unexplained.sum() - penalties @ squared_lengths(fitted)) / cells
     return replace(model, noise=float(noise))
 
 
-def _expectations(rows: Rows, model: LatentModel, cells: float, tol: float) -> Expectations:
+def _expectations(
+    rows: Rows, model: LatentModel, cells: float, tol: float, tails: Tails | None
+) -> Expectations:
     """The E-step. Its type must resolve both the noise, beside the largest variance, and the tolerance."""
     noise_share = model.noise / nonzero_or_one(squared_lengths(model.W.T).max(initial=0))
     dtype = approximate_type(cells, min(noise_share, tol))
     size = max(LEAST_ROWS, rows.block_rows((model.W.shape[1] + 1) ** 2, cells=BLOCK_CELLS // 2))
-    return Expectations(*rows.reduce(partial(_expect, model, dtype), size=size))
+    return Expectations(*rows.reduce(partial(_expect, model, dtype, tails), size=size))
 
 
 def _still_to_gain(gains: list[float], leaping: bool) -> float:
@@ -130,9 +138,10 @@ def em(
     *,
     relevance: bool,
     own: OwnNoise | None = None,
+    tails: Tails | None = None,
 ) -> Iterator[Step]:
     """Each step gives a model, its mean log-likelihood, and the gain per observed cell still to come."""
-    rows = condensed(rows, observed)
+    rows = rows if tails else condensed(rows, observed)
     live = ~(observed.constant & relevance)  # under the prior, constant columns would drag the noise down
     cells, prior = float(observed.counts[live].sum()), int(live.sum()) * relevance
 
@@ -142,7 +151,7 @@ def em(
         return orthogonal(rescaled(model, own.floored(model.scale * np.sqrt(model.noise))))
 
     def scored(model: LatentModel) -> _Scored:
-        sums = _expectations(rows, model, cells, tol)
+        sums = _expectations(rows, model, cells, tol, tails)
         log_likelihood = sums.log_likelihood - float(observed.counts @ np.log(model.scale))
         idle = (observed.counts.sum() - cells) / 2 * np.log(model.noise)
         log_prior = -prior / 2 * np.log(squared_lengths(model.W.T)).sum() if relevance else 0

@@ -14,6 +14,7 @@ from lowdim.linalg.spectrum import Request, Spectrum, principal_axes
 from lowdim.methods.latent.base import START_TOL
 from lowdim.methods.latent.model import LatentModel
 from lowdim.methods.latent.relevant_factors import noise_edge
+from lowdim.methods.latent.tails import Tails
 
 IN_BLOCKS = 2.0  # times what scattered gaps would give, for the largest variance of their mask
 
@@ -33,6 +34,7 @@ class FactorSearch:
     rng: np.random.Generator
     edge: float  # the largest sum of squares that unit noise gives along any direction
     copies: int  # gaps in blocks show a factor once for each block, and EM is slow to drop the copies
+    tails: Tails | None = None
 
     @classmethod
     def of(cls, rows: Rows, observed: Observed, rng: np.random.Generator) -> "FactorSearch":
@@ -54,6 +56,8 @@ class FactorSearch:
         def residuals(X: Array) -> Array:
             found = model.posterior(X, dtype)
             left = found.residuals - found.means.T @ like(model.W.T, found.means)
+            if self.tails is not None:
+                left = left * like(self.tails.weights(found) ** 0.5, left)[:, None]
             return scale_columns(left * found.seen, evening)
 
         spectrum = _axes(self.rows, residuals, dtype, Request(most, tol=START_TOL), self.rng)

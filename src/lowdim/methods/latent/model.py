@@ -24,6 +24,8 @@ class Posterior:
     means: Array
     covariances: Array  # packed
     log_likelihoods: Array  # in the model's units
+    counts: Array  # of observed cells
+    distances: Array  # squared, Mahalanobis's
 
 
 @stored
@@ -72,7 +74,8 @@ class LatentModel:
         explained = (cast(pulls, float) * means).sum(axis=0)
         distances = cast(squared_lengths(residuals), float) / self.noise - explained
         constant = cast(counts, float) * float(np.log(2 * np.pi * self.noise))
-        return Posterior(residuals, seen, means, covariances, -(constant + log_determinants + distances) / 2)
+        log_likelihoods = -(constant + log_determinants + distances) / 2
+        return Posterior(residuals, seen, means, covariances, log_likelihoods, counts, distances)
 
     def rows(self, scores: Array) -> Array:
         """μ + scale · W z for each row of scores."""
