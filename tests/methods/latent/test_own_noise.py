@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from samples import close, holed
+from sklearn.datasets import load_digits
 from sklearn.decomposition import FactorAnalysis
 
 import lowdim
@@ -103,6 +104,12 @@ def test_calm_rows_and_wild_rows_each_get_their_own_intervals():
     assert model.n_components_ == 3
     for rows in (sizes < 0.8, sizes > 1.5):
         assert 0.92 < np.nanmean(hits[rows]) < 0.98
+
+
+def test_columns_that_are_mostly_zero_are_not_taken_for_wild_rows():
+    X = load_digits().data[:400]
+    given = holed(X, 0.15)
+    assert BayesianPCA(scale=True).fit(given).column_noise_.max() < 1.1  # scaled columns have variance 1
 
 
 @pytest.mark.parametrize("n", [20, 50])

@@ -34,6 +34,7 @@ from lowdim.methods.traits import Traits
 WHOLE_SPECTRUM = 4000  # if both sides are longer than this, only the top of the spectrum is found
 BOUND_LARGE = 256  # and this is then the default bound
 BOUND_WITH_GAPS = 50  # each row with gaps costs the cube of the dimension
+MOST_CELLS_FOR_TAILS = 10**6  # the second fit, by Student's t, can triple the time
 SPARE = 2  # columns offered beyond those expected to stay
 
 
@@ -177,11 +178,14 @@ class BayesianPCA(LatentMethod):
         share = observed.counts.mean() / observed.rows
         start = em_start(spectrum, blank, min(bound, search.count(spectrum.squares / share)), share)
         run = self._grown(search, start, bound)
-        if (tails := heavy_tails(rows, run.state)) is None:
+        if observed.counts.sum() > MOST_CELLS_FOR_TAILS or (tails := heavy_tails(rows, run.state)) is None:
             return run
-        run = self._grown(replace(search, tails=tails), run.state, bound)
-        model, self._tails = as_normal(rows, run.state, tails)
-        return replace(run, state=model)
+        robust = self._grown(replace(search, tails=tails), run.state, bound)
+        model, tails = as_normal(rows, robust.state, tails)
+        if tails.collapsed:
+            return run
+        self._tails = tails
+        return replace(robust, state=model)
 
     def _grown(self, search: FactorSearch, start: LatentModel, bound: int) -> Run[LatentModel]:
         """EM, with further factors offered for as long as any stay."""

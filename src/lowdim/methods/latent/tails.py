@@ -20,6 +20,7 @@ from lowdim.methods.latent.model import LatentModel, Posterior
 LEAST_FREEDOM, MOST_FREEDOM = 4.0, 20.0  # under one the variance is unsteady; over the other, t is as normal
 LEAST_CELLS = 3  # in a row whose size is worth measuring
 BEYOND_CHANCE = 6.0  # over the root of the rows: three standard errors of the variance of their log sizes
+MOST_STRETCH = 10.0  # Student's t itself gives 2 at most
 
 
 @stored
@@ -27,6 +28,11 @@ BEYOND_CHANCE = 6.0  # over the root of the rows: three standard errors of the v
 class Tails:
     freedom: float  # ν
     stretch: float = 1.0  # the model's covariance, over the scale matrix of the t distribution
+
+    @property
+    def collapsed(self) -> bool:
+        """Whether the fit took columns that mostly hold one value as free of noise, and the rest as wild."""
+        return self.stretch > MOST_STRETCH
 
     def weights(self, found: Posterior) -> Array:
         return (self.freedom + found.counts) / (self.freedom + self.stretch * found.distances)
