@@ -3,7 +3,7 @@
 `python -m benchmarks.dimension [DRAWS [FIRST_SEED]]` prints the share of exact verdicts for each kind of
 data of known dimension, beside scikit-learn's PCA("mle"). A draw that it refuses (more columns than rows,
 sparse, or with missing values) counts as a miss, and the last line leaves such draws out for both. It
-cannot answer 0, so on pure noise its least answer, 1, counts as exact.
+cannot answer 0, so on pure noise its least answer, 1, counts as exact. The fresh kinds are scored apart.
 """
 
 import sys
@@ -13,7 +13,7 @@ import numpy as np
 from sklearn import decomposition
 
 import lowdim
-from benchmarks import data, known_curved, known_linear
+from benchmarks import data, known_curved, known_fresh, known_linear
 from benchmarks.harness import Case
 
 KINDS = known_linear.KINDS | known_curved.KINDS
@@ -54,10 +54,16 @@ def line(name, outcomes):
 def main(draws=DRAWS, first_seed=0):
     print('| Kind | Draws | lowdim | scikit-learn "mle" |\n|---|---|---|---|')
     outcomes = {}
-    for name, make in KINDS.items():
+    for name, make in (KINDS | known_fresh.KINDS).items():
         outcomes[name] = [outcome(make, seed) for seed in range(first_seed, first_seed + draws)]
         line(name, outcomes[name])
-    for title, names in (("flat", known_linear.KINDS), ("curved", known_curved.KINDS), ("all", KINDS)):
+    families = {
+        "flat": known_linear.KINDS,
+        "curved": known_curved.KINDS,
+        "flat and curved": KINDS,
+        "fresh": known_fresh.KINDS,
+    }
+    for title, names in families.items():
         line(f"**{title}: {len(names)} kinds**", [one for name in names for one in outcomes[name]])
     line("**those that scikit-learn takes**", [one for some in outcomes.values() for one in some if one[2]])
 
