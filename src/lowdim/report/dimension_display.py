@@ -14,6 +14,7 @@ from lowdim.report.figures import COLOURS, LEGEND_ABOVE, framed
 from lowdim.report.verdict import AXES, Estimates
 
 KIND_COLOURS = {"major": COLOURS[0], "minor": COLOURS[1], "noise": COLOURS[3]}
+LOG_TICKS = np.outer(10.0 ** np.arange(-6, 16), [1, 3]).ravel()  # Plotly's own lose their zeros
 NOISE_AXES = 10  # drawn after the last that stands out
 
 _templates = Environment(
@@ -54,7 +55,9 @@ def axes_figure(found: Estimates) -> go.Figure:
             go.Scatter(x=some.index, y=some["variance"], mode="markers", name=kind.title(), marker=marker)
         )
     figure = framed(traces, "Axis", "Variance").update_layout(legend=LEGEND_ABOVE)
-    return figure.update_xaxes(dtick=1 if len(axes) <= 20 else None).update_yaxes(type="log", dtick="D2")
+    return figure.update_xaxes(dtick=1 if len(axes) <= 20 else None).update_yaxes(
+        type="log", tickvals=LOG_TICKS
+    )
 
 
 def scales_figure(found: Estimates) -> go.Figure:
