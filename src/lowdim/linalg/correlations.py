@@ -72,9 +72,8 @@ class Correlations:
         if not tol or self.n_columns <= max(DIRECT_SIDE, 8 * count):
             return top_eigenpairs(self.values * weights * weights[:, None], count)
         column = weights[:, None]
-        start = np.random.default_rng(0).normal(size=(self.n_columns, count + OVERSAMPLING))
-        if near is not None:
-            start[:, :count] = near
+        spare = (self.n_columns, count + OVERSAMPLING)  # a good guess needs no spare vectors
+        start = np.random.default_rng(0).normal(size=spare) if near is None else near
 
         def product(V: np.ndarray) -> np.ndarray:
             return column * (self.values @ (column * V))

@@ -25,7 +25,7 @@ REACH = 10.0  # a step changes no uniqueness by more than this factor
 LOCAL = 2.0  # over a step that changes one by more than this factor, the curvature is another
 SAME_MISFIT = 1e-6  # a later start must gain more than this, so that rounding does not choose
 HALVINGS = 30  # of a step, before it is given up
-ROUGH, FINE = 1e-3, 1e-2  # eigenvectors are found to ROUGH at first, and then to FINE times the last change
+ROUGH, FINE = 1e-2, 1e-1  # eigenvectors are found to ROUGH at first, and then to FINE times the last change
 FAINT = 1e-3  # a uniqueness under this magnifies the errors of eigenvectors, so they are then found exactly
 
 
