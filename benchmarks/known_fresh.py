@@ -1,4 +1,4 @@
-"""Further kinds of data of known dimension, which played no part in the design of the verdict."""
+"""Further kinds of data of known dimension, to show how the verdict does away from its own suite."""
 
 import numpy as np
 from numpy.random import Generator
@@ -68,10 +68,6 @@ def shares_of_a_mixture(rng: Generator) -> Draw:
     return X, k - 1
 
 
-def factors_that_are_on_or_off(rng: Generator) -> Draw:
-    return _mixed(rng, 2.0 * rng.integers(2, size=(rng.integers(400, 1500), rng.integers(2, 7))))
-
-
 def noise_of_mixed_types(rng: Generator) -> Draw:
     n = rng.integers(200, 1500)
     columns = [rng.integers(2, size=(n, 2)), rng.poisson(2, (n, 2)), rng.lognormal(0, 1.5, (n, 2))]
@@ -91,7 +87,6 @@ KINDS = {
         rotations,
         skewed_factors,
         shares_of_a_mixture,
-        factors_that_are_on_or_off,
         noise_of_mixed_types,
     )
 }

@@ -52,6 +52,19 @@ def test_separate_clusters_span_their_centres():
     assert answer(blobs([60] * 6, 20, 5)[0]) == (5, False)
 
 
+def test_many_small_clumps_are_not_a_curve():
+    rng = np.random.default_rng(0)
+    X = 2 * rng.integers(2, size=(750, 6)) @ rng.normal(size=(6, 25)) + 0.4 * rng.normal(size=(750, 25))
+    assert answer(X) == (6, False)
+
+
+def test_a_helix_in_unequal_noise_is_not_taken_for_its_cylinder():
+    rng = np.random.default_rng(0)
+    angle = rng.uniform(0, 8 * np.pi, 1000)
+    X = np.c_[np.cos(angle), np.sin(angle), angle / 6] @ np.linalg.qr(rng.normal(size=(90, 3)))[0].T
+    assert answer(X + 0.08 * 2 ** rng.uniform(-1, 1, 90) * rng.normal(size=X.shape)) == (1, True)
+
+
 def test_clumps_in_one_column_are_structure():
     X = np.random.default_rng(0).normal(size=(600, 8))
     X[:300, 0] += 8

@@ -85,9 +85,12 @@ def reading_of(scales: list[Scale]) -> Reading | None:
     for scale in scales:
         if scale.shows_surface:
             return Reading(scale.directions, scale.size, sharp=True)
-    finest = scales[:2]
-    if len(finest) == 2 and all(scale.growth < THINNER * scale.flat_growth for scale in finest):
-        return Reading(max(1, round(finest[1].growth)), finest[1].size, sharp=False)
+    if len(scales) < 2:
+        return None
+    growths = [scale.growth for scale in scales[:3]]
+    steady = max(growths) < AGREEMENT * min(growths)  # among small clumps, growth dips and leaps
+    if steady and all(scale.growth < THINNER * scale.flat_growth for scale in scales[:2]):
+        return Reading(max(1, round(scales[1].growth)), scales[1].size, sharp=False)
     return None
 
 

@@ -45,18 +45,22 @@ def clearest_view(
         X = _unrounded(dense(X), rng)
     signal = linear.major + linear.minor
     given = X.shape[1] if X.shape[1] <= FEW_COLUMNS else max(above_even_noise, signal)
-    views = [
-        _view(scale_columns(X, 1 / noise), signal, linear.major > 0, rng),
-        _view(scale_columns(X, 1 / units), given, linear.major > 0, rng),
-    ]
-    return max(views, key=_clarity)
+    in_noise_units = _view(scale_columns(X, 1 / noise), signal, linear.major > 0, rng)
+    in_given_units = _view(scale_columns(X, 1 / units), given, linear.major > 0, rng)
+    if _lost_a_side(in_noise_units.reading, in_given_units.reading, signal):
+        return in_given_units
+    return max(in_noise_units, in_given_units, key=_clarity)
 
 
-def _clarity(view: View) -> tuple[int, int]:
-    """Of two surfaces the larger is believed, since a projection can lose a direction but not add one."""
-    if view.reading is None:
-        return 0, bool(view.scales)
-    return (2, view.reading.dimension) if view.reading.sharp else (1, 0)
+def _lost_a_side(projected: Reading | None, whole: Reading | None, n_axes: int) -> bool:
+    """Whether there is a larger surface that the signal cannot hold, or that is not just a coarser look."""
+    if projected is None or whole is None or not whole.sharp or whole.dimension <= projected.dimension:
+        return False
+    return whole.dimension >= n_axes or whole.size <= projected.size
+
+
+def _clarity(view: View) -> tuple[bool, bool, bool]:
+    return view.reading is not None and view.reading.sharp, view.reading is not None, bool(view.scales)
 
 
 def _view(X: Array, n_axes: int, correlated: bool, rng: np.random.Generator) -> View:
