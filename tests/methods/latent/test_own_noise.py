@@ -106,6 +106,39 @@ def test_calm_rows_and_wild_rows_each_get_their_own_intervals():
         assert 0.92 < np.nanmean(hits[rows]) < 0.98
 
 
+def test_faint_factors_bring_the_fill_closer_to_that_of_the_true_covariance(tmp_path):
+    rng = np.random.default_rng(0)
+    W = rng.normal(size=(40, 30)) / np.arange(1, 31)
+    X = rng.normal(size=(150, 30)) @ W.T + 0.2 * rng.normal(size=(150, 40))
+    given, covariance = holed(X, 0.15), W @ W.T + 0.04 * np.eye(40)
+    gaps = np.isnan(given)
+    best = np.array(
+        [
+            covariance[:, seen] @ np.linalg.solve(covariance[np.ix_(seen, seen)], row[seen])
+            for row, seen in zip(X, ~gaps, strict=True)
+        ]
+    )
+    model = BayesianPCA(scale=True)
+    assert 0.92 < np.nanmean(covered(model, given, X)) < 0.98
+    without = model.inverse_transform(model.transform(given))
+    assert np.linalg.norm((model.impute(given) - best)[gaps]) < 0.95 * np.linalg.norm((without - best)[gaps])
+    lowdim.save(model, tmp_path / "model")
+    close(lowdim.load(tmp_path / "model").impute(given, True), model.impute(given, True), 0)
+
+
+@settings(max_examples=10)
+@given(seed=st.integers(0, 999))
+def test_faint_factors_cost_little_where_there_are_none(seed):
+    X = factors(300, 20, 3, seed)
+    given = holed(X, 0.2, seed)
+    model = BayesianPCA(scale=True).fit(given)
+    ours, without = (
+        np.linalg.norm(((filled - X) / X.std(axis=0))[np.isnan(given)])
+        for filled in (model.impute(given), model.inverse_transform(model.transform(given)))
+    )
+    assert ours < 1.05 * without
+
+
 def test_columns_that_are_mostly_zero_are_not_taken_for_wild_rows():
     X = load_digits().data[:400]
     given = holed(X, 0.15)

@@ -1,7 +1,7 @@
 """What PPCA and Bayesian PCA offer once the latent model is fitted."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from operator import methodcaller
 from typing import Any
 
@@ -13,12 +13,13 @@ from lowdim.core.caveats import warn
 from lowdim.core.checks import column_name, generator, listing, number, one_of, whole_number
 from lowdim.core.iterate import Run, iterate
 from lowdim.core.precision import approximate_type, dtype_of
+from lowdim.core.stored import stored
 from lowdim.data.rows import Rows
 from lowdim.linalg.eigen import TINY
 from lowdim.linalg.observed_moments import Observed, observed_moments
 from lowdim.linalg.spectrum import Request, Spectrum, principal_axes
 from lowdim.methods.base import Reducer, saved
-from lowdim.methods.latent.model import LatentModel
+from lowdim.methods.latent.model import LatentModel, Posterior
 from lowdim.methods.latent.noise import OwnNoise
 from lowdim.methods.latent.strangers import Strangers, unlinked_strangers
 from lowdim.methods.latent.tails import Tails
@@ -30,6 +31,15 @@ from lowdim.methods.traits import Traits
 TOL_PER_CELL, LEAST_TOL, MOST_TOL = 2e-10, 1e-8, 3e-4
 START_TOL = 1e-2  # EM corrects its start, so a rough one serves
 NOISE_FLOOR = 1e-14  # of the total variance; keeps the likelihood of exact data finite
+
+
+@stored
+@dataclass(frozen=True)
+class WiderModel:
+    """A model with more factors than the estimator publishes, which fills the gaps in its place."""
+
+    model: LatentModel
+    tails: Tails | None = None
 
 
 class LatentMethod(Reducer):
@@ -49,6 +59,7 @@ class LatentMethod(Reducer):
         uncertainty="_uncertainty",
         strangers="_strangers",
         tails="_tails",
+        wider="_wider",
     )
 
     scale: bool
@@ -60,6 +71,7 @@ class LatentMethod(Reducer):
     _uncertainty: Uncertainty | None = None
     _strangers: Sequence[Strangers] = ()
     _tails: Tails | None = None
+    _wider: WiderModel | None = None
 
     def _learn(self, rows: Rows, observed: Observed, blank: LatentModel) -> Run[LatentModel]:
         """`blank` has the means and the scale, and no components."""
@@ -180,19 +192,20 @@ class LatentMethod(Reducer):
         return answer
 
     def _filled(self, X: Array) -> Array:
-        return self._apart(self._model.filled, X)
+        model = self._model if self._wider is None else self._wider.model
+        return self._apart(model.filled, X)
 
     def _fill_deviations(self, X: Array) -> Array:
         return self._apart(self._deviations, X)
 
     def _deviations(self, X: Array) -> Array:
-        """For known parameters, a gap's variance is wᵀΣw + σ², with Σ the covariance of the row's z."""
         model, found = self._model, self._model.posterior(X)
-        first, second = np.tril_indices(model.W.shape[1])
-        products = model.W[:, first] * model.W[:, second] * np.where(first == second, 1, 2)
-        variances = found.covariances.T @ like(products.T, found.means) + model.noise
-        if self._tails is not None:
-            variances = variances * self._tails.variance_factors(found)[:, None]
+        if self._wider is None:
+            variances = _gap_variances(model, self._tails, found)
+        else:
+            wider = self._wider.model
+            variances = _gap_variances(wider, self._wider.tails, wider.posterior(X))
+            variances = scale_columns(variances, (wider.scale / model.scale) ** 2)
         if self._uncertainty is not None:
             variances = self._uncertainty.widened(variances, found.means.T)
         return like(scale_columns(variances**0.5 * (1 - found.seen), model.scale * ~self._certain), X)
@@ -367,6 +380,14 @@ class LatentMethod(Reducer):
         check_is_fitted(self)
         W, scale = self._model.W, self._model.scale
         return (W @ W.T + self._model.noise * np.eye(len(W))) * np.outer(scale, scale)
+
+
+def _gap_variances(model: LatentModel, tails: Tails | None, found: Posterior) -> Array:
+    """For known parameters, a gap's variance is wᵀΣw + σ², with Σ the covariance of the row's z."""
+    first, second = np.tril_indices(model.W.shape[1])
+    products = model.W[:, first] * model.W[:, second] * np.where(first == second, 1, 2)
+    variances = found.covariances.T @ like(products.T, found.means) + model.noise
+    return variances if tails is None else variances * tails.variance_factors(found)[:, None]
 
 
 def closed_form(spectrum: Spectrum, blank: LatentModel, count: int) -> LatentModel:

@@ -23,8 +23,9 @@ from lowdim.linalg.evidence import best_dimension, noisy_variances
 from lowdim.linalg.observed_moments import Observed
 from lowdim.linalg.spectrum import Spectrum
 from lowdim.methods.base import saved
-from lowdim.methods.latent.base import NOISE_FLOOR, LatentMethod, closed_form, em_start
+from lowdim.methods.latent.base import NOISE_FLOOR, LatentMethod, WiderModel, closed_form, em_start
 from lowdim.methods.latent.factor_search import FactorSearch
+from lowdim.methods.latent.faint_factors import with_faint_factors
 from lowdim.methods.latent.model import LatentModel
 from lowdim.methods.latent.noise import OwnNoise
 from lowdim.methods.latent.relevant_factors import relevant_factors
@@ -34,7 +35,8 @@ from lowdim.methods.traits import Traits
 WHOLE_SPECTRUM = 4000  # if both sides are longer than this, only the top of the spectrum is found
 BOUND_LARGE = 256  # and this is then the default bound
 BOUND_WITH_GAPS = 50  # each row with gaps costs the cube of the dimension
-MOST_CELLS_FOR_TAILS = 10**6  # the second fit, by Student's t, can triple the time
+BOUND_WITH_FAINT = 75  # higher, since the fit with faint factors takes few steps
+MOST_CELLS_TO_REFIT = 10**6  # the further fits, by Student's t and with faint factors, can triple the time
 SPARE = 2  # columns offered beyond those expected to stay
 
 
@@ -48,7 +50,8 @@ class BayesianPCA(LatentMethod):
         and at most 256 with over 4,000 rows and columns.
     scale : bool, default=False
         Divide each column by its standard deviation, and learn each column's own noise. Use it if the
-        columns differ in their units or their noise.
+        columns differ in their units or their noise. After a fit on missing values, `impute` then also
+        draws on factors too faint to count in `n_components_`.
     max_iter : int, default=1000
         The most iterations.
     tol : float or None, default=None
@@ -123,7 +126,7 @@ class BayesianPCA(LatentMethod):
         self.n_jobs = n_jobs
 
     def _fit(self, rows: Rows) -> None:
-        self._tails = None
+        self._tails = self._wider = None
         super()._fit(rows)
         self.alpha_ = rows.n_columns / squared_lengths(self.components_[: self.n_components_].astype(float))
         if not self.n_components_:
@@ -178,14 +181,27 @@ class BayesianPCA(LatentMethod):
         share = observed.counts.mean() / observed.rows
         start = em_start(spectrum, blank, min(bound, search.count(spectrum.squares / share)), share)
         run = self._grown(search, start, bound)
-        if observed.counts.sum() > MOST_CELLS_FOR_TAILS or (tails := heavy_tails(rows, run.state)) is None:
+        if observed.counts.sum() > MOST_CELLS_TO_REFIT:
             return run
-        robust = self._grown(replace(search, tails=tails), run.state, bound)
-        model, tails = as_normal(rows, robust.state, tails)
-        if tails.collapsed:
-            return run
-        self._tails = tails
-        return replace(robust, state=model)
+        if (tails := heavy_tails(rows, run.state)) is not None:
+            robust_search = replace(search, tails=tails)
+            robust = self._grown(robust_search, run.state, bound)
+            model, tails = as_normal(rows, robust.state, tails)
+            if not tails.collapsed:
+                self._tails, self._wider = tails, self._widened(robust_search, robust.state)
+                return replace(robust, state=model)
+        self._wider = self._widened(search, run.state)
+        return run
+
+    def _widened(self, search: FactorSearch, model: LatentModel) -> WiderModel | None:
+        """The model with about as many faint factors again, if there is room for them."""
+        count, observed = model.W.shape[1], search.observed
+        side = min(observed.rows, int((~observed.constant).sum()))
+        room = min(side - 1, self.n_components or BOUND_WITH_FAINT) - count
+        in_blocks = search.copies > 1  # faint factors could then be matched across the blocks by chance
+        if not count or room <= 0 or in_blocks:
+            return None
+        return with_faint_factors(search, model, min(room, count + SPARE))
 
     def _grown(self, search: FactorSearch, start: LatentModel, bound: int) -> Run[LatentModel]:
         """EM, with further factors offered for as long as any stay."""

@@ -97,7 +97,7 @@ def _maximise(
     return replace(model, noise=float(noise))
 
 
-def _expectations(
+def expectations(
     rows: Rows, model: LatentModel, cells: float, tol: float, tails: Tails | None
 ) -> Expectations:
     """The E-step. Its type must resolve both the noise, beside the largest variance, and the tolerance."""
@@ -151,7 +151,7 @@ def em(
         return orthogonal(rescaled(model, own.floored(model.scale * np.sqrt(model.noise))))
 
     def scored(model: LatentModel) -> _Scored:
-        sums = _expectations(rows, model, cells, tol, tails)
+        sums = expectations(rows, model, cells, tol, tails)
         log_likelihood = sums.log_likelihood - float(observed.counts @ np.log(model.scale))
         idle = (observed.counts.sum() - cells) / 2 * np.log(model.noise)
         log_prior = -prior / 2 * np.log(squared_lengths(model.W.T)).sum() if relevance else 0

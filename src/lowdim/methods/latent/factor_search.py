@@ -49,6 +49,15 @@ class FactorSearch:
 
     def missed(self, model: LatentModel, most: int) -> np.ndarray:
         """Further columns for W: the directions in which the residuals vary by more than noise would."""
+        directions, squares = self._residual_axes(model, most)
+        return directions[:, : self.count(squares)]
+
+    def leading(self, model: LatentModel, count: int) -> np.ndarray:
+        """Further columns for W: the directions in which the residuals vary most, by chance or not."""
+        return self._residual_axes(model, count)[0]
+
+    def _residual_axes(self, model: LatentModel, most: int) -> tuple[np.ndarray, np.ndarray]:
+        """The leading directions of the residuals, as columns for W, and the sum of squares along each."""
         n, counts = self.observed.rows, self.observed.counts
         evening = np.sqrt(n / counts)  # gaps count as zeros
         dtype = approximate_type(counts.sum(), 1 / (1 + (model.W**2).sum()))
@@ -61,5 +70,5 @@ class FactorSearch:
             return scale_columns(left * found.seen, evening)
 
         spectrum = _axes(self.rows, residuals, dtype, Request(most, tol=START_TOL), self.rng)
-        count = self.count(spectrum.squares)
-        return (spectrum.axes[:count] * evening).T * np.sqrt(spectrum.squares[:count] / n)
+        squares = spectrum.squares[:most]
+        return (spectrum.axes[:most] * evening).T * np.sqrt(squares / n), squares
