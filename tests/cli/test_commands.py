@@ -62,7 +62,9 @@ def test_every_method_reduces_saves_and_goes_back(run, method, gaps):
         "z.csv",
         *quick,
     )
-    assert ("missing values" in said.err) == (gaps and method not in ("ppca", "bayesian-pca") and not quick)
+    assert ("missing values" in said.err) == (
+        gaps and method not in ("ppca", "bayesian-pca", "factor-analysis") and not quick
+    )
     given.iloc[::-1, ::-1].rename(columns={"a": " A"}).to_csv("new.csv", index=False)
     reduced = pd.read_csv("z.csv")
     close(frame(run("transform", "m", "new.csv")).iloc[::-1, -2:], reduced.iloc[:, -2:], 1e-7)

@@ -26,7 +26,8 @@ def turn(n):
 def dense_walk(X, k, counts=1):
     distances = cdist(X, X) + np.diag(np.full(len(X), np.inf))
     scales = np.sort(distances, axis=1)[:, k - 1 : k]
-    links = np.where(distances <= scales, np.exp(-((distances / scales) ** 2)), 0) * np.c_[counts]
+    tied = (1 + 1e-5) * scales  # a row this near to the last neighbour is linked too
+    links = np.where(distances <= tied, np.exp(-((distances / scales) ** 2)), 0) * np.c_[counts]
     weights = links + links.T
     return weights, weights.sum(axis=1)
 

@@ -15,6 +15,7 @@ from lowdim.core.caveats import warn
 from lowdim.core.checks import column_name, component_count, enough_rows, listing, one_of
 from lowdim.core.iterate import Run, warn_unconverged
 from lowdim.core.precision import DOUBLE, LARGE_WORK, exact_type
+from lowdim.core.threads import blas_threads
 from lowdim.data.rows import Rows
 from lowdim.linalg.correlations import Correlations, degrees_of_freedom
 from lowdim.linalg.factors import LEAST_UNIQUENESS, likeliest_factors
@@ -166,7 +167,10 @@ class FactorAnalysis(LatentMethod):
             run = self._by_em(rows, observed, count)
             self._store_tests(None, count, 0.0)
         else:
-            run = self._by_correlations(rows, moments, count)
+            with blas_threads(
+                1
+            ):  # near a Heywood case, the search magnifies the rounding that threads change
+                run = self._by_correlations(rows, moments, count)
         self._store(run, observed, rows.dtype)
         self._learn_doubts(rows, observed, run.state, own_noise=True)
         self._warn_about(rows.names, observed)
