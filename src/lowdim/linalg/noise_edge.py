@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lowdim.core.threads import in_order
 from lowdim.linalg.eigen import top_eigenpairs
 
 EDGE_WIDTHS = 3.0  # Tracy–Widom widths; noise passes them about once in 600 draws
@@ -23,10 +24,13 @@ def flipped_edge(residuals: np.ndarray, count: int, rng: np.random.Generator) ->
     """
     n, d = residuals.shape
     tall = (residuals if d <= n else residuals.T).astype(np.float32)
-    tops = []
-    for _ in range(FLIPS):
-        flipped = tall * (2 * rng.integers(2, size=tall.shape, dtype=np.int8) - 1)
-        tops.append(top_eigenpairs(flipped.T @ flipped, 1).values[0])
+
+    def largest_variance(heads: np.ndarray) -> float:
+        flipped = tall * (2 * heads - 1)
+        return float(top_eigenpairs(flipped.T @ flipped, 1).values[0])
+
+    tosses = (rng.integers(2, size=tall.shape, dtype=np.int8) for _ in range(FLIPS))
+    tops = list(in_order(largest_variance, tosses))
     top = np.mean(tops) / (n - 1 - count)
     # The signs spread over all n rows what the fit had left in fewer, so compare with normal noise so spread.
     normal_top = (np.sqrt(n) + np.sqrt(max(1, d - count))) ** 2 / n
