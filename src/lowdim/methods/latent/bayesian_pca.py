@@ -25,7 +25,6 @@ from lowdim.linalg.spectrum import Spectrum
 from lowdim.methods.base import saved
 from lowdim.methods.latent.base import NOISE_FLOOR, LatentMethod, WiderModel, closed_form, em_start
 from lowdim.methods.latent.factor_search import FactorSearch
-from lowdim.methods.latent.faint_factors import with_faint_factors
 from lowdim.methods.latent.model import LatentModel
 from lowdim.methods.latent.noise import OwnNoise
 from lowdim.methods.latent.relevant_factors import relevant_factors
@@ -201,6 +200,8 @@ class BayesianPCA(LatentMethod):
         in_blocks = search.copies > 1  # faint factors could then be matched across the blocks by chance
         if not count or room <= 0 or in_blocks:
             return None
+        from lowdim.methods.latent.faint_factors import with_faint_factors  # it loads Numba
+
         return with_faint_factors(search, model, min(room, count + SPARE))
 
     def _grown(self, search: FactorSearch, start: LatentModel, bound: int) -> Run[LatentModel]:
