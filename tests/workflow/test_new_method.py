@@ -33,7 +33,7 @@ class Toy(Reducer):
         return 1
 
     @classmethod
-    def _settings_to_compare(cls, shape, n_components):
+    def _settings_to_compare(cls, shape):
         return {"gain": 3}
 
     def _fit(self, rows):

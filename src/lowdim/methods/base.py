@@ -68,7 +68,7 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, 
         return cls._traits.compared and (cls._traits.target != "classes" or shape.n_classes is not None)
 
     @classmethod
-    def _settings_to_compare(cls, shape: DataShape, n_components: int) -> dict[str, Any]:
+    def _settings_to_compare(cls, shape: DataShape) -> dict[str, Any]:
         """The parameters, besides `n_components`, with which `compare` runs this method."""
         return {}
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
 from lowdim.neighbors.search import Neighborhoods
 
@@ -15,3 +16,9 @@ def edges(near: Neighborhoods) -> csr_array:
     return csr_array(
         (np.maximum(near.distances, LEAST_LENGTH).ravel(), near.indices.flatten(), starts), (size, size)
     )
+
+
+def linked_groups(starts: np.ndarray, ends: np.ndarray, size: int) -> np.ndarray:
+    """A number for each of `size` rows, which those joined by a chain of these links share."""
+    links = csr_array((np.ones(len(starts)), (starts, ends)), (size, size))
+    return connected_components(links, directed=False)[1]

@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from lowdim.core.arrays import Array
 from lowdim.data.fingerprints import fingerprints
 from lowdim.neighbors.distances import Anchors
+from lowdim.neighbors.graph import linked_groups
 from lowdim.neighbors.search import NeighborSearch
 
 MOST_REPEATS = 50  # of one row; more make a cluster
@@ -48,11 +47,7 @@ def _joined(partitions: list[np.ndarray]) -> np.ndarray:
     """The groups in which any two rows that share a code are together."""
     firsts = [np.unique(codes, return_index=True)[1][codes] for codes in partitions]
     size = len(firsts[0])
-    return _pieces(np.tile(np.arange(size), len(firsts)), np.concatenate(firsts), size)
-
-
-def _pieces(starts: np.ndarray, ends: np.ndarray, size: int) -> np.ndarray:
-    return connected_components(coo_array((np.ones(len(starts)), (starts, ends)), (size, size)), False)[1]
+    return linked_groups(np.tile(np.arange(size), len(firsts)), np.concatenate(firsts), size)
 
 
 def _near_repeats(X: Array, distinct: np.ndarray) -> np.ndarray:
@@ -60,10 +55,8 @@ def _near_repeats(X: Array, distinct: np.ndarray) -> np.ndarray:
     size, alone = len(distinct), np.arange(len(distinct))
     if size < 2 * LEAST_GROUPS:
         return alone
-    anchors, count = (
-        Anchors.of(X[distinct], "euclidean", distinct),
-        min(MOST_REPEATS, size // LEAST_GROUPS + 3),
-    )
+    anchors = Anchors.of(X[distinct], "euclidean", distinct)
+    count = min(MOST_REPEATS, size // LEAST_GROUPS + 3)
     probes = anchors.points[:: -(-size // PROBE_ROWS)]
     distances = NeighborSearch(anchors).query(probes, count + 1).distances[:, 1:]
     dimension = min(_dimension(distances), X.shape[1])
@@ -72,10 +65,9 @@ def _near_repeats(X: Array, distinct: np.ndarray) -> np.ndarray:
     if (_repeat_counts(distances, dimension, size, least) > 0).mean() < LEAST_SHARE:
         return alone
     near = NeighborSearch.of(anchors, count, np.random.default_rng(0)).among(count)
-    rows, slots = np.nonzero(
-        np.arange(count) < _repeat_counts(near.distances, dimension, size, least)[:, None]
-    )
-    codes = _pieces(rows, near.indices[rows, slots], size)
+    repeats = _repeat_counts(near.distances, dimension, size, least)
+    rows, slots = np.nonzero(np.arange(count) < repeats[:, None])
+    codes = linked_groups(rows, near.indices[rows, slots], size)
     return codes if codes.max() + 1 >= LEAST_GROUPS else alone
 
 

@@ -18,7 +18,7 @@ def proposals(key: str, shape: DataShape, random_state: Any) -> list[Any]:
     """The method with each of the settings that it proposes for such data, the usual one first."""
     kind, count = METHODS[key].estimator(), shape.n_components
     size = min(count, kind._most_components(shape)) if kind._traits.target else count  # y may allow fewer
-    usual = kind._settings_to_compare(shape, count)
+    usual = kind._settings_to_compare(shape)
     if "random_state" in kind().get_params():
         usual = usual | {"random_state": random_state}
     others = kind._alternatives_to_compare(shape) if shape.n_rows <= TUNED_ROWS else []

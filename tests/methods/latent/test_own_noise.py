@@ -10,7 +10,7 @@ from sklearn.decomposition import FactorAnalysis
 import lowdim
 from lowdim import PPCA, BayesianPCA
 from lowdim.methods.latent import patterns
-from lowdim.methods.latent.base import em_start
+from lowdim.methods.latent.closed_form import em_start
 from lowdim.methods.latent.fixed_factors import FixedFactors
 
 

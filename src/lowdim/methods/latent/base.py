@@ -30,7 +30,6 @@ from lowdim.methods.traits import Traits
 # large ones the last steps change nothing that sampling error does not swamp.
 TOL_PER_CELL, LEAST_TOL, MOST_TOL = 2e-10, 1e-8, 3e-4
 START_TOL = 1e-2  # EM corrects its start, so a rough one serves
-NOISE_FLOOR = 1e-14  # of the total variance; keeps the likelihood of exact data finite
 
 
 @stored
@@ -388,22 +387,3 @@ def _gap_variances(model: LatentModel, tails: Tails | None, found: Posterior) ->
     products = model.W[:, first] * model.W[:, second] * np.where(first == second, 1, 2)
     variances = found.covariances.T @ like(products.T, found.means) + model.noise
     return variances if tails is None else variances * tails.variance_factors(found)[:, None]
-
-
-def closed_form(spectrum: Spectrum, blank: LatentModel, count: int) -> LatentModel:
-    """Maximum likelihood on complete rows: σ² is the mean of all the dropped eigenvalues, zeros included."""
-    n, d = spectrum.moments.count, len(blank.mean)
-    variances = spectrum.squares[:count] / n
-    total = spectrum.total / n
-    noise = max((total - variances.sum()) / nonzero_or_one(d - count), NOISE_FLOOR * total)
-    W = spectrum.axes[:count].T * np.sqrt(np.maximum(variances - noise, 0))
-    return replace(blank, W=W, noise=float(noise))
-
-
-def em_start(spectrum: Spectrum, blank: LatentModel, count: int, observed_share: float) -> LatentModel:
-    """The closed form for rows filled with the means, less the shrinkage that the filling caused."""
-    model = closed_form(spectrum, blank, count)
-    noise = max(model.noise / observed_share, 1e-6)
-    # EM can never revive a column of zeros.
-    lengths = np.sqrt(np.maximum(squared_lengths(model.W.T) / observed_share**2, 0.1 * noise))
-    return replace(blank, W=spectrum.axes[:count].T * lengths, noise=noise)

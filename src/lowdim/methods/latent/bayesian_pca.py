@@ -23,7 +23,8 @@ from lowdim.linalg.evidence import best_dimension, noisy_variances
 from lowdim.linalg.observed_moments import Observed
 from lowdim.linalg.spectrum import Spectrum
 from lowdim.methods.base import saved
-from lowdim.methods.latent.base import NOISE_FLOOR, LatentMethod, WiderModel, closed_form, em_start
+from lowdim.methods.latent.base import LatentMethod, WiderModel
+from lowdim.methods.latent.closed_form import NOISE_FLOOR, closed_form, em_start
 from lowdim.methods.latent.factor_search import FactorSearch
 from lowdim.methods.latent.model import LatentModel
 from lowdim.methods.latent.noise import OwnNoise

@@ -24,7 +24,8 @@ from lowdim.linalg.observed_moments import Observed, observed_moments
 from lowdim.linalg.rotations import ROTATIONS, rotated
 from lowdim.linalg.spectrum import NARROW
 from lowdim.methods.base import saved
-from lowdim.methods.latent.base import LatentMethod, em_start
+from lowdim.methods.latent.base import LatentMethod
+from lowdim.methods.latent.closed_form import em_start
 from lowdim.methods.latent.completion import closer_start, factor_model
 from lowdim.methods.latent.model import LatentModel
 from lowdim.methods.latent.noise import OwnNoise

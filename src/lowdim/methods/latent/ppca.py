@@ -8,7 +8,8 @@ from lowdim.core.checks import component_count, one_of
 from lowdim.core.iterate import Run
 from lowdim.data.rows import Rows
 from lowdim.linalg.observed_moments import Observed
-from lowdim.methods.latent.base import LatentMethod, closed_form, em_start
+from lowdim.methods.latent.base import LatentMethod
+from lowdim.methods.latent.closed_form import closed_form, em_start
 from lowdim.methods.latent.model import LatentModel
 from lowdim.methods.traits import DataShape
 

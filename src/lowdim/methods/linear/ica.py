@@ -99,7 +99,7 @@ class ICA(LinearMethod):
         self.n_jobs = n_jobs
 
     @classmethod
-    def _settings_to_compare(cls, shape: DataShape, n_components: int) -> dict[str, Any]:
+    def _settings_to_compare(cls, shape: DataShape) -> dict[str, Any]:
         return {"algorithm": "picard"}  # surer to converge on data that is no mixture
 
     def _fit(self, rows: Rows) -> None:

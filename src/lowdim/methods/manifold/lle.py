@@ -122,8 +122,8 @@ class LLE(GraphMethod):
         self.n_jobs = n_jobs
 
     @classmethod
-    def _settings_to_compare(cls, shape: DataShape, n_components: int) -> dict[str, Any]:
-        return {"method": "modified", "n_neighbors": max(min(12, shape.n_rows // 2), 2 * n_components)}
+    def _settings_to_compare(cls, shape: DataShape) -> dict[str, Any]:
+        return {"method": "modified", "n_neighbors": max(min(12, shape.n_rows // 2), 2 * shape.n_components)}
 
     @property
     def _work_per_row(self) -> int:

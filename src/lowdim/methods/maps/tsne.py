@@ -117,7 +117,7 @@ class TSNE(GraphMethod):
         return shape.n_components <= MOST_COMPONENTS
 
     @classmethod
-    def _settings_to_compare(cls, shape: DataShape, n_components: int) -> dict[str, Any]:
+    def _settings_to_compare(cls, shape: DataShape) -> dict[str, Any]:
         return {"perplexity": float(min(30, shape.n_rows // 4))}
 
     @classmethod

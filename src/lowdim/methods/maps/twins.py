@@ -1,9 +1,8 @@
 """Rows that differ only by rounding. They share one point, as exact copies do."""
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
+from lowdim.neighbors.graph import linked_groups
 from lowdim.neighbors.search import Neighborhoods
 
 TWIN = 1e-4  # of the distance to a row's farthest neighbour, and of the usual distance between neighbours
@@ -15,8 +14,7 @@ def twin_groups(near: Neighborhoods, *, squared: bool) -> np.ndarray:
     power, usual = 1 + squared, np.median(near.distances[:, near.distances.shape[1] // 2])
     limits = np.maximum(TWIN**power * np.minimum(near.distances[:, -1:], usual), ROUNDING**power * usual)
     rows, slots = np.nonzero(near.distances <= limits)
-    links = coo_array((np.ones(len(rows)), (rows, near.indices[rows, slots])), (len(near.indices),) * 2)
-    return connected_components(links, directed=False)[1]
+    return linked_groups(rows, near.indices[rows, slots], len(near.indices))
 
 
 def finished(Y: np.ndarray, groups: np.ndarray) -> np.ndarray:

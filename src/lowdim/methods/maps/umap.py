@@ -109,7 +109,7 @@ class UMAP(GraphMethod):
         self.n_jobs = n_jobs
 
     @classmethod
-    def _settings_to_compare(cls, shape: DataShape, n_components: int) -> dict[str, Any]:
+    def _settings_to_compare(cls, shape: DataShape) -> dict[str, Any]:
         return {"n_neighbors": min(15, shape.n_rows // 2)}
 
     @classmethod

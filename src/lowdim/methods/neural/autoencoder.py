@@ -21,8 +21,8 @@ from lowdim.data.rows import ArrayRows, Requirements, Rows
 from lowdim.linalg.observed_moments import observed_moments
 from lowdim.linalg.spectrum import Request, Spectrum, principal_axes
 from lowdim.methods.base import Reducer, saved
-from lowdim.methods.latent.base import closed_form
 from lowdim.methods.latent.bayesian_pca import BayesianPCA
+from lowdim.methods.latent.closed_form import closed_form
 from lowdim.methods.latent.model import LatentModel
 from lowdim.methods.neural.network import Half
 from lowdim.methods.traits import DataShape, Traits
