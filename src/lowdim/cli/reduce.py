@@ -50,8 +50,9 @@ def reduce(
     from lowdim.models import model_file
     from lowdim.report.scatter import ScatterSample
     from lowdim.workflow import fitting
+    from lowdim.workflow.distances import select_distances
     from lowdim.workflow.outputs import appended
-    from lowdim.workflow.selection import select, select_distances
+    from lowdim.workflow.selection import select
 
     key = method_key(method)
     check_files([data], output, save, page=plot)
