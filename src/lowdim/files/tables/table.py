@@ -4,7 +4,7 @@ import difflib
 import unicodedata
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,6 +37,8 @@ class Table(ABC):
     small = True  # whether it is fit to be held in memory
     n_rows: int | None = None
     given_marks: tuple[str, ...] = ()  # what the person said means missing, which holds for labels too
+    vectors: Mapping[int, int] = {}  # the columns of vectors that are data, with their lengths
+    undecided = False  # whether there are several, and nobody has said which to use
 
     @abstractmethod
     def pieces(self) -> Iterator[Piece]: ...
@@ -48,6 +50,14 @@ class Table(ABC):
     def column(self, piece: Piece, index: int) -> pa.Array:
         """One column, as it should be written out again."""
         return piece.cells[index]
+
+    def vector_numbers(self, piece: Piece, index: int) -> np.ndarray:
+        """One of `vectors` as rows by elements."""
+        raise NotImplementedError
+
+    def as_stored(self, rows: pa.Table) -> pa.Table:
+        """Rows with all this table's columns, laid out as its file has them: with its index and vectors."""
+        return rows
 
     def dtype(self, columns: Sequence[int]) -> np.dtype:
         return np.dtype(float)

@@ -1,0 +1,135 @@
+"""Tables of typed Arrow columns, and the rule for which of those columns are data."""
+
+from abc import abstractmethod
+from collections.abc import Collection, Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lowdim.core.checks import listing
+from lowdim.core.precision import dtype_of
+from lowdim.files.tables.numbers import Numerals
+from lowdim.files.tables.options import ReadOptions
+from lowdim.files.tables.table import PIECE_CELLS, Piece, Table
+from lowdim.files.tables.vectors import holds_vectors, vector_of
+
+HEAD_ROWS = 256  # looked at for the length of vectors and of whole numbers
+EXACT_WHOLE = 2**53  # a float loses digits of a whole number beyond this
+
+
+class ArrowTable(Table):
+    """A subclass sets `source`, `names`, `n_rows` and `_types`, and then calls `_choose`."""
+
+    _types: list[pa.DataType]
+
+    @abstractmethod
+    def _pieces_of(self, size: int) -> Iterator[Piece]:
+        """The rows in order, at most `size` at a time."""
+
+    def pieces(self) -> Iterator[Piece]:
+        return self._pieces_of(max(16, PIECE_CELLS // self._cells_per_row))
+
+    def _choose(self, options: ReadOptions, labels: Collection[int] = ()) -> None:
+        """Settle which columns are data. `labels` name the rows, whatever they hold."""
+        if not self.n_rows:
+            raise ValueError(f"{self.source} has no rows of data.")
+        self._numerals, self.notes = Numerals(options.na), []
+        lists = [index for index, kind in enumerate(self._types) if holds_vectors(kind)]
+        wide_wholes = [index for index, kind in enumerate(self._types) if _may_be_long(kind)]
+        head = next(self._pieces_of(HEAD_ROWS)).cells if lists or wide_wholes else []
+        lengths = {index: pc.list_value_length(head[index]).drop_null().to_numpy() for index in lists}
+        widths = {index: _commonest(found) for index, found in lengths.items()}
+        self._cells_per_row = len(self.names) + sum(widths.values())
+
+        as_typed = set(self.find(options.text))
+        if options.numeric:
+            chosen = self._asked_for(options.numeric, widths) - as_typed
+        else:
+            free = set(range(len(self.names))) - as_typed - set(labels)
+            vectors = {index for index in free.intersection(lists) if self._is_vector(index, lengths[index])}
+            long = {index for index in free.intersection(wide_wholes) if _is_long(head[index])}
+            chosen = vectors or self._measurements(free, long)
+        self.numeric = sorted(chosen - set(lists))
+        self.vectors = {index: widths[index] for index in sorted(chosen.intersection(lists))}
+        self.undecided = len(self.vectors) > 1 and not options.numeric
+
+    def _is_vector(self, index: int, lengths: np.ndarray) -> bool:
+        """Whole numbers in lists of unlike lengths are tokens or tags."""
+        if pa.types.is_integer(self._types[index].value_type) and len(set(lengths)) != 1:
+            self.notes.append(f'The lists in "{self.names[index]}" differ in length, so they are not data.')
+            return False
+        return True
+
+    def _measurements(self, free: set[int], long: set[int]) -> set[int]:
+        if long:
+            names = listing([f'"{self.names[index]}"' for index in sorted(long)])
+            self.notes.append(f"Too many digits for a measurement, and so kept as an identifier: {names}.")
+        return {index for index in free - long if holds_numbers(self._types[index])}
+
+    def _asked_for(self, wanted: Sequence[str], widths: dict[int, int]) -> set[int]:
+        """The columns of these names. A model names a column of vectors by all its elements."""
+        own = set(self.names)
+        stems = [None if name in own else vector_of(name) for name in wanted]
+        chosen = set(self.find([name for name, stem in zip(wanted, stems, strict=True) if stem is None]))
+        for stem in set(filter(None, stems)):
+            index, count = self.find([stem])[0], stems.count(stem)
+            if widths.get(index) != count:
+                held = f"vectors of {widths[index]:,} numbers" if index in widths else "no vectors"
+                raise ValueError(f'{self.source}: column "{stem}" holds {held}, and {count:,} are needed.')
+            chosen.add(index)
+        for index in sorted(chosen - set(widths)):
+            if not holds_numbers(self._types[index]) and not pa.types.is_boolean(self._types[index]):
+                raise ValueError(f'{self.source}: column "{self.names[index]}" does not hold numbers.')
+        return chosen
+
+    def dtype(self, columns: Sequence[int]) -> np.dtype:
+        kinds = {self._types[index] for index in columns}
+        kinds = {kind.value_type if holds_vectors(kind) else kind for kind in kinds}
+        return dtype_of(*(np.dtype(kind.to_pandas_dtype()) for kind in kinds))
+
+    def numbers(self, piece: Piece, columns: Sequence[int]) -> np.ndarray:
+        values = np.empty((len(columns), len(piece.places)), self.dtype(columns))
+        for at, index in enumerate(columns):
+            values[at] = piece.cells[index].cast(pa.from_numpy_dtype(values.dtype), safe=False)
+        return self.refuse_infinite(self._numerals.without_sentinels(values).T, piece, columns)
+
+    def vector_numbers(self, piece: Piece, index: int) -> np.ndarray:
+        cells, width = piece.cells[index], self.vectors[index]
+        lengths = pc.list_value_length(cells).fill_null(0).to_numpy()
+        if len(odd := np.flatnonzero((lengths != width) | (lengths == 0))):
+            length = lengths[odd[0]]
+            fault = f"has {length:,} numbers, where others have {width:,}" if length else "is missing"
+            raise ValueError(
+                f"{self.cell(piece, odd[0], index)}: the vector {fault}. Mend or remove the row; "
+                "if this column is not the data, leave it out (--drop)."
+            )
+        values = cells.flatten().cast(pa.from_numpy_dtype(self.dtype([index])), safe=False)
+        return self._numerals.without_sentinels(values.to_numpy(zero_copy_only=False).reshape(-1, width))
+
+
+def holds_numbers(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
+
+
+def without_views(kind: pa.DataType) -> pa.DataType:
+    """The type with plain text for views of text, on which few of Arrow's functions work."""
+    if pa.types.is_dictionary(kind):
+        return pa.dictionary(kind.index_type, without_views(kind.value_type), kind.ordered)
+    if pa.types.is_string_view(kind):
+        return pa.large_string()
+    return pa.large_binary() if pa.types.is_binary_view(kind) else kind
+
+
+def _may_be_long(kind: pa.DataType) -> bool:
+    if pa.types.is_decimal(kind):
+        return bool(kind.scale == 0)
+    return bool(pa.types.is_integer(kind) and kind.bit_width == 64)
+
+
+def _is_long(wholes: pa.Array) -> bool:
+    return any(abs(end or 0) > EXACT_WHOLE for end in pc.min_max(wholes).as_py().values())
+
+
+def _commonest(lengths: np.ndarray) -> int:
+    return int(np.bincount(lengths[lengths > 0], minlength=1).argmax())

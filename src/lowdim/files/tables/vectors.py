@@ -1,0 +1,99 @@
+"""A column of vectors, such as embeddings, seen as a numeric column for each element."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+
+import numpy as np
+import pyarrow as pa
+
+from lowdim.core.checks import listing
+from lowdim.files.tables.table import Piece, Table
+
+ELEMENT = re.compile(r"(.+)\[\d+\]", re.DOTALL)  # such as embedding[0]
+LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
+
+
+def holds_vectors(kind: pa.DataType) -> bool:
+    if not isinstance(kind, LISTS):
+        return False
+    return bool(pa.types.is_floating(kind.value_type) or pa.types.is_integer(kind.value_type))
+
+
+def vector_of(name: str) -> str | None:
+    """The column of vectors, if this is the name of one of its elements."""
+    found = ELEMENT.fullmatch(name)
+    return found[1] if found else None
+
+
+def with_elements(table: Table) -> Table:
+    """The table, with the elements of its chosen vectors as columns."""
+    if table.undecided:
+        names = listing([f'"{table.names[index]}"' for index in table.vectors])
+        raise ValueError(
+            f"{table.source} has several columns of vectors: {names}. "
+            "Pick one with --columns or, in Python, leave the others out."
+        )
+    return ElementTable(table) if table.vectors else table
+
+
+class ElementTable(Table):
+    """Its pieces are those of the table beneath, so vectors are never taken apart to be read."""
+
+    def __init__(self, table: Table) -> None:
+        self._table, self.source, self.given_marks = table, table.source, table.given_marks
+        self.small, self.n_rows, self.notes = table.small, table.n_rows, list(table.notes)
+        self.names = []
+        self._origins: list[int] = []  # for each column, its position in the table beneath
+        self._starts: list[int] = []  # and the other way round
+        for index, name in enumerate(table.names):
+            self._starts.append(len(self.names))
+            width = table.vectors.get(index)
+            if width == 0:
+                raise ValueError(
+                    f'{table.source}, column "{name}": the first rows have no vectors. Remove them; '
+                    "if this column is not the data, leave it out (--drop)."
+                )
+            self.names += [name] if width is None else [f"{name}[{at}]" for at in range(width)]
+            self._origins += [index] * (width or 1)
+        data = {*table.numeric, *table.vectors}
+        self.numeric = [at for at, origin in enumerate(self._origins) if origin in data]
+
+    def pieces(self) -> Iterator[Piece]:
+        return self._table.pieces()
+
+    def loaders(self) -> list[tuple[int, Callable[[], Piece]]] | None:
+        return self._table.loaders()
+
+    def dtype(self, columns: Sequence[int]) -> np.dtype:
+        return self._table.dtype(sorted({self._origins[index] for index in columns}))
+
+    def numbers(self, piece: Piece, columns: Sequence[int]) -> np.ndarray:
+        runs = groupby(columns, self._origins.__getitem__)
+        parts = [self._elements(piece, origin, list(run)) for origin, run in runs]
+        values = np.concatenate(parts, axis=1, dtype=self.dtype(columns))
+        return self.refuse_infinite(values, piece, columns)
+
+    def _elements(self, piece: Piece, origin: int, columns: list[int]) -> np.ndarray:
+        if origin not in self._table.vectors:
+            return self._table.numbers(piece, [origin] * len(columns))
+        values = self._table.vector_numbers(piece, origin)
+        elements = np.array(columns) - self._starts[origin]
+        return values if np.array_equal(elements, np.arange(values.shape[1])) else values[:, elements]
+
+    def column(self, piece: Piece, index: int) -> pa.Array:
+        origin = self._origins[index]
+        cells = self._table.column(piece, origin)
+        if origin not in self._table.vectors:
+            return cells
+        return cells.flatten()[index - self._starts[origin] :: self._table.vectors[origin]]
+
+    def as_stored(self, rows: pa.Table) -> pa.Table:
+        columns = []
+        for index, start in enumerate(self._starts):
+            if width := self._table.vectors.get(index):
+                elements = [rows.column(start + at).to_numpy() for at in range(width)]
+                columns.append(pa.FixedSizeListArray.from_arrays(np.column_stack(elements).ravel(), width))
+            else:
+                columns.append(rows.column(start))
+        return self._table.as_stored(pa.table(columns, self._table.names))
