@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from lowdim import plot as plot
     from lowdim.files.reading import read_table as read_table
     from lowdim.methods.catalogue import *  # noqa: F403
+    from lowdim.methods.normalize import Normalize as Normalize
     from lowdim.methods.prepared import Prepared as Prepared
     from lowdim.methods.sparse.encode import sparse_encode as sparse_encode
     from lowdim.models.model_file import load as load
@@ -56,6 +57,7 @@ _MODULES = ("images", "metrics", "plot")
 _HOMES = {method.name: f"methods.{method.module}" for method in METHODS.values()} | {
     "Comparison": "report.comparison",
     "Dimension": "report.dimension",
+    "Normalize": "methods.normalize",
     "Prepared": "methods.prepared",
     "compare": "report.comparison",
     "estimate_dimension": "report.dimension",
