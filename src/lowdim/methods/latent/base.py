@@ -177,8 +177,11 @@ class LatentMethod(Reducer):
     def _work_per_row(self) -> int:
         return max(2 * self.n_features_in_, self._n_features_out**2)
 
-    def _place(self, X: Array) -> Array:
+    def _latent_means(self, X: Array) -> Array:
         return cast(self._model.posterior(X).means.T, dtype_of(X))
+
+    def _place(self, X: Array) -> Array:
+        return self._latent_means(X)
 
     def _restore(self, Z: Array) -> Array:
         return self._model.rows(Z)
@@ -261,7 +264,7 @@ class LatentMethod(Reducer):
         Returns
         -------
         means : ndarray of shape (n_samples, n_components)
-            The expected coordinates, which `transform` also gives.
+            The expected coordinates, which `transform` also gives by default.
         covariances : ndarray of shape (n_samples, n_components, n_components)
             Their covariance, which grows as more of the row is missing.
 
@@ -274,7 +277,7 @@ class LatentMethod(Reducer):
         >>> covariances.ravel().round(2)
         array([0.25, 1.  ])
         """
-        means = self._mapped(X, self._place, lambda: self._n_features_out)
+        means = self._mapped(X, self._latent_means, lambda: self._n_features_out)
         count = self._n_features_out
         flat = self._mapped(X, self._covariances, lambda: count**2)
         square = methodcaller("reshape", (-1, count, count))

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from lowdim.core.arrays import Array, nonzero_or_one, scale_columns
 from lowdim.core.checks import component_count, one_of
 from lowdim.core.iterate import Run
 from lowdim.data.rows import Rows
@@ -21,6 +22,9 @@ class PPCA(LatentMethod):
     ----------
     n_components : int or None, default=2
         The number of latent dimensions. None takes one fewer than the columns, or the rows if fewer.
+    whiten : bool, default=True
+        Give the latent coordinates, whose spread is a little under 1. False gives scores on PCA's scale:
+        each row, with its missing values filled, projected on the components.
     scale : bool, default=False
         Divide each column by its standard deviation. Use it if the columns have different units.
     solver : {"auto", "em"}, default="auto"
@@ -76,6 +80,7 @@ class PPCA(LatentMethod):
         self,
         n_components: int | None = 2,
         *,
+        whiten: bool = True,
         scale: bool = False,
         solver: str = "auto",
         max_iter: int = 1000,
@@ -84,6 +89,7 @@ class PPCA(LatentMethod):
         n_jobs: int | None = None,
     ) -> None:
         self.n_components = n_components
+        self.whiten = whiten
         self.scale = scale
         self.solver = solver
         self.max_iter = max_iter
@@ -102,9 +108,22 @@ class PPCA(LatentMethod):
         return component_count(asked, most, why)
 
     def _learn(self, rows: Rows, observed: Observed, blank: LatentModel) -> Run[LatentModel]:
+        one_of("whiten", self.whiten, (False, True))
         count = self._count(observed)
         spectrum = self._spectrum(rows, observed, blank, count)
         if one_of("solver", self.solver, ("auto", "em")) == "auto" and not observed.missing:
             return Run(closed_form(spectrum, blank, count), np.zeros(0), True)
         start = em_start(spectrum, blank, count, observed.counts.mean() / observed.rows)
         return self._em(rows, observed, start, relevance=False)
+
+    @property
+    def _lengths(self) -> np.ndarray:
+        return nonzero_or_one(np.linalg.norm(self.components_.astype(float), axis=1))
+
+    def _place(self, X: Array) -> Array:
+        # Along a component w, the expected score is E[z] (|w|² + σ²) / |w|, whichever cells are missing.
+        means = self._latent_means(X)
+        return means if self.whiten else scale_columns(means, self.explained_variance_ / self._lengths)
+
+    def _restore(self, Z: Array) -> Array:
+        return self._model.rows(Z if self.whiten else scale_columns(Z, 1 / self._lengths))

@@ -216,7 +216,7 @@ class PCA(LinearMethod):
             return None
         if count == "auto":
             count = max(1, linear_dimension(rows, generator(self.random_state), self.scale).major)
-        return PPCA(count, scale=self.scale, n_jobs=self.n_jobs)
+        return PPCA(count, whiten=False, scale=self.scale, n_jobs=self.n_jobs)
 
     def _request(self) -> Request:
         for name in ("whiten", "scale"):
