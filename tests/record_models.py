@@ -3,6 +3,7 @@
 import numpy as np
 from estimators import NAMES, make
 from samples import ROOT, curved, holed
+from sklearn.pipeline import make_pipeline
 
 import lowdim
 from lowdim.core.arrays import dense
@@ -16,6 +17,8 @@ folder.mkdir(parents=True, exist_ok=True)
 cases = {name: (make(name), X) for name in NAMES}
 cases["mds+ordinal"] = make("mds", ordinal=True), X
 cases["prepared"] = Prepared(make("pca"), fill=True, scale=True), holed(X, 0.05)
+cases["ppca+unwhitened"] = make("ppca", whiten=False), holed(X, 0.05)
+cases["pipeline"] = make_pipeline(lowdim.Normalize("snv", top_columns=3), make("pca")), X
 for name, (model, rows) in cases.items():
     if not (path := folder / f"{name}.lowdim").exists():
         lowdim.save(model.fit(rows, y), path)

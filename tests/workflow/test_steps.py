@@ -1,23 +1,135 @@
-"""The steps from a table to a model, called from Python."""
-
 import numpy as np
 import pandas as pd
-from samples import close, curved, holed
+import pytest
+from scipy.sparse import csr_array
+from sklearn.datasets import load_iris
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+from typer.testing import CliRunner
 
 import lowdim
-from lowdim.files.tables.options import ReadOptions
-from lowdim.workflow.engine import Engine
-from lowdim.workflow.fitting import fitted
-from lowdim.workflow.selection import select
-from lowdim.workflow.source import open_source
+from lowdim import ICA, LDA, PCA, PPCA, Normalize, Prepared
+from lowdim.cli.main import app
+from lowdim.data.rows import ArrayRows
+from lowdim.workflow import steps
+
+strict = pytest.mark.filterwarnings("error::UserWarning")
 
 
-def test_a_table_with_gaps_is_fitted_and_nothing_is_printed(tmp_path, capfd):
-    X, notes = holed(curved()[0], 0.05), []
-    pd.DataFrame(X, columns=list("abcde")).assign(blank=np.nan).to_parquet(tmp_path / "t.parquet")
-    with open_source(str(tmp_path / "t.parquet"), ReadOptions()) as source:
-        selection = select(source.table())
-        model = fitted(lowdim.PCA(2), Engine().rows(selection), scale=True, say=notes.append)
-    close(model.components_, lowdim.PPCA(2, scale=True).fit(X).components_)
-    assert "Note: Empty, and so not used: blank." in selection.description()
-    assert len(notes) == 1 and "PPCA" in notes[0] and capfd.readouterr() == ("", "")
+@pytest.fixture
+def iris(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X, y = load_iris(return_X_y=True, as_frame=True)
+    X.assign(species=y.map("class {}".format)).to_csv("iris.csv", index=False)
+    return X, y.map("class {}".format)
+
+
+def run(line):
+    CliRunner().invoke(app, [*line.split(), "-o", "out.csv"], catch_exceptions=False)
+    return pd.read_csv("out.csv")
+
+
+@strict
+def test_a_saved_pipeline_comes_back_with_all_its_methods_calls(iris):
+    X, _ = iris
+    pipeline = make_pipeline(Normalize("l2", top_columns=3), PCA(2)).fit(X)
+    lowdim.save(pipeline, "model")
+    loaded = lowdim.load("model")
+    assert isinstance(loaded, Pipeline) and list(loaded.named_steps) == ["normalize", "pca"]
+    assert np.array_equal(loaded.transform(X), pipeline.transform(X))
+    assert np.array_equal(loaded.hotelling_t2(X), pipeline[1].hotelling_t2(pipeline[0].transform(X)))
+    assert not hasattr(loaded, "predict") and not hasattr(loaded, "partial_fit")
+
+
+def test_a_foreign_or_unfitted_step_is_not_saved(iris):
+    with pytest.raises(ValueError, match="not StandardScaler"):
+        lowdim.save(make_pipeline(StandardScaler(), PCA(2)).fit(iris[0]), "model")
+    with pytest.raises(ValueError, match="not fitted"):
+        lowdim.save(make_pipeline(Normalize().fit(iris[0]), PCA(2)), "model")
+
+
+@pytest.mark.parametrize("flags", ["-m lda --scale", "-m pca:4,lda --scale"])
+@strict
+def test_a_saved_classifier_predicts_from_rows_as_they_came(iris, flags):
+    X, y = iris
+    run(f"reduce iris.csv {flags} --label species --save model")
+    model, plain = lowdim.load("model"), LDA().fit(X, y)
+    assert model.score(X, y) == 0.98 and list(model.classes_) == list(plain.classes_)
+    np.testing.assert_allclose(model.predict_proba(X), plain.predict_proba(X), atol=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_calls_that_give_rows_give_them_in_the_datas_units(iris):
+    X = iris[0].to_numpy() * [1, 10, 100, 1000]
+    np.testing.assert_allclose(Prepared(ICA(), scale=True).fit(X).remove_sources(X, []), X)
+    X[::7, 1] = np.nan
+    own, wrapped = PPCA(2, scale=True).fit(X), Prepared(PPCA(2), scale=True).fit(X)
+    np.testing.assert_allclose(wrapped.impute(X, return_std=True), own.impute(X, True), rtol=1e-3, atol=1e-9)
+
+
+@strict
+def test_a_chain_equals_the_pipeline_and_places_a_second_batch(iris):
+    X, _ = iris
+    flags = "--normalize hellinger --top-columns 3 -m pca:3,kernel-pca --set pca.whiten=true --prefix PC"
+    scores = run(f"reduce iris.csv {flags} --save model")
+    expected = make_pipeline(Normalize("hellinger", top_columns=3), PCA(3, whiten=True), lowdim.KernelPCA(2))
+    np.testing.assert_allclose(scores[["PC1", "PC2"]], expected.fit_transform(X), atol=1e-8)
+    pd.testing.assert_frame_equal(run("transform model iris.csv"), scores)
+    scores.to_csv("scores.csv", index=False)
+    assert list(run("transform model scores.csv --inverse").columns) == ["species", *X.columns]
+
+
+@pytest.mark.parametrize("method", ["pca", "ica", "ppca"])
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+@pytest.mark.filterwarnings("ignore")
+def test_a_chain_on_a_stream_equals_one_in_memory(iris, method, form):
+    X, results = iris[0].to_numpy(), []
+    for resident in (True, False):
+        rows = ArrayRows(form(X))
+        rows.resident = resident
+        plan = steps.Plan(steps.stages_of([(method, 2)], {}), Normalize("counts", top_columns=3))
+        results.append(steps.fitted_plan(plan, rows, print).transform(X))
+    np.testing.assert_allclose(*results, atol=1e-6)
+
+
+def test_a_gap_in_a_stream_reaches_the_method_after_the_step(iris):
+    X = iris[0].to_numpy(copy=True)
+    X[5, 1] = np.nan
+    rows = ArrayRows(X)
+    rows.resident = False
+    model = steps.fitted_plan(steps.Plan(steps.stages_of([("pca", 2)], {}), Normalize("log1p")), rows, print)
+    assert isinstance(model[-1], PPCA) and np.isfinite(model.transform(X)).all()
+
+
+def test_one_blank_cell_leaves_the_scores_on_pcas_scale(iris):
+    X, _ = iris
+    X.mask((X.index == 3)[:, None] & (np.arange(4) == 1)).to_csv("gap.csv", index=False)
+    scores = run("reduce gap.csv --scale")
+    assert list(scores.columns) == ["ppca0", "ppca1"]
+    np.testing.assert_allclose(
+        scores.drop(3), np.delete(PCA(2, scale=True).fit_transform(X), 3, 0), atol=0.02
+    )
+
+
+def test_unwhitened_ppca_projects_the_filled_row(iris):
+    X = iris[0].to_numpy(copy=True)
+    model = PPCA(2, whiten=False).fit(X)
+    pca = PCA(2).fit(X)
+    X[::3, 2] = np.nan
+    Z = model.transform(X)
+    np.testing.assert_allclose(Z, pca.transform(model.impute(X)), atol=1e-9)
+    np.testing.assert_allclose(model.inverse_transform(Z), pca.inverse_transform(Z), atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("-m pca:3 -k 2", "two sizes"),
+        ("--set umap.min_dist=1", "not among the methods"),
+        ("-m pca:2,lda", "LDA needs classes"),
+        ("--normalize cpm", "counts"),
+    ],
+)
+def test_a_chain_that_cannot_be_meant_is_refused(iris, flags, message):
+    with pytest.raises(ValueError, match=message):
+        run(f"reduce iris.csv {flags}")

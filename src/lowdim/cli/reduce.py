@@ -7,12 +7,12 @@ from typer import Option
 
 from lowdim.cli import options as shared
 from lowdim.cli.options import say
-from lowdim.methods.catalogue import METHODS, method_key
+from lowdim.cli.steps import Methods, Normalize, Prefix, TopColumns, methods_in
 
 
 def reduce(
     data: shared.Data,
-    method: Annotated[str, Option("-m", "--method", metavar="NAME", help=", ".join(METHODS) + ".")] = "pca",
+    method: Methods = "pca",
     components: Annotated[
         str | None,
         Option(
@@ -23,9 +23,12 @@ def reduce(
         ),
     ] = None,
     scale: shared.Scale = False,
+    normalize: Normalize = None,
+    top_columns: TopColumns = None,
     label: shared.Label = None,
     settings: shared.Settings = None,
     output: shared.Output = None,
+    prefix: Prefix = None,
     save: Annotated[
         Path | None, Option(metavar="MODEL", help="Save the model, for lowdim transform.")
     ] = None,
@@ -43,47 +46,46 @@ def reduce(
     Examples:
       lowdim reduce iris.csv -k 2 --scale -o scores.csv
       lowdim reduce iris.csv -m lda --label Species --plot iris.html
+      lowdim reduce cells.h5ad --normalize counts --top-columns 2000 -m pca:50,umap -o map.h5ad
       lowdim reduce roads.csv -m mds --distances
     """
     from lowdim.cli.files import check_files
     from lowdim.files.writing import write_table
     from lowdim.models import model_file
     from lowdim.report.scatter import ScatterSample
-    from lowdim.workflow import fitting
+    from lowdim.workflow import fitting, steps
     from lowdim.workflow.distances import select_distances
     from lowdim.workflow.outputs import appended
     from lowdim.workflow.selection import select
 
-    key = method_key(method)
     check_files([data], output, save, page=plot)
     parameters = shared.parameters_of(settings)
     if components is not None:
         parameters["n_components"] = shared.parsed(components)
-    model = fitting.configured(key, parameters, computing.device)
-    name, traits, target = METHODS[key].name, model._traits, model._requirements().target
-    if target and label is None:
-        wanted = "classes" if target == "classes" else "values to predict"
-        raise ValueError(f"{name} needs {wanted}. Name their column with --label.")
+    stages = steps.stages_of(methods_in(method), parameters, computing.device)
+    plan = steps.Plan(stages, steps.normalizer(normalize, top_columns), scale)
+    if plan.supervised and label is None:
+        wanted = "classes" if plan.target == "classes" else "values to predict"
+        needy = type(plan.supervised.model).__name__
+        raise ValueError(f"{needy} needs {wanted}. Name their column with --label.")
     if distances:
-        fitting.expect_distances(model, scale)
+        if plan.normalize:
+            raise ValueError("--distances cannot be used with --normalize or --top-columns.")
+        fitting.expect_distances(plan.first, scale)
     with computing.open() as engine, reading.open(data, label) as source:
         if distances:
             selection = select_distances(source)
         else:
-            selection = select(source.table(), label, units_matter=not (scale or traits.ignores_units))
+            selection = select(source.table(), label, units_matter=plan.units_matter)
         say(*selection.description())
-        rows = engine.rows(selection, labelled=target is not None)
-        if "n_components" not in parameters:
-            model.set_params(n_components=fitting.default_size(model, rows))
-        model = fitting.fitted(model, rows, scale, say)
-        del rows
-        say(fitting.summary(model))
-        outputs = appended(engine, selection, model.transform, list(model.get_feature_names_out()))
+        model = steps.fitted_plan(plan, engine.rows(selection, labelled=plan.target is not None), say)
+        steps.name_columns(model, prefix)
+        outputs = appended(engine, selection, model.transform, steps.coordinate_names(model))
         scatter = ScatterSample(selection)
 
         def then() -> None:
             if plot is not None:
-                scatter.write(plot, f"{name} of {Path(source.name).name}")
+                scatter.write(plot, f"{plan.name} of {Path(source.name).name}")
             if save is not None:
                 model_file.save(model, save)
 

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from lowdim.cli import options as shared
 from lowdim.cli.options import say
+from lowdim.cli.steps import Prefix
 
 
 def transform(
@@ -18,6 +19,7 @@ def transform(
         bool, Option("--inverse", help="Go from coordinates back to the original columns.")
     ] = False,
     output: shared.Output = None,
+    prefix: Prefix = None,
     *,
     reading: shared.Reading,
     computing: shared.Computing,
@@ -36,10 +38,12 @@ def transform(
     from lowdim.models.model_file import load
     from lowdim.workflow.outputs import appended
     from lowdim.workflow.selection import select_for
+    from lowdim.workflow.steps import coordinate_names, name_columns
 
     check_files([data, model_path], output)
     model = load(model_path).set_output(transform="default")
-    known, coordinates = getattr(model, "feature_names_in_", None), list(model.get_feature_names_out())
+    name_columns(model, prefix)
+    known, coordinates = getattr(model, "feature_names_in_", None), coordinate_names(model)
     with computing.open() as engine, reading.open(data) as source:
         if inverse:
             selection = select_for(source, coordinates, len(coordinates), last=True)

@@ -12,14 +12,15 @@ from lowdim.core.precision import dtype_of
 from lowdim.data.rows import Requirements, Rows
 from lowdim.linalg.observed_moments import observed_moments
 from lowdim.methods.base import Reducer, saved
+from lowdim.methods.calls import OffersCalls
 from lowdim.methods.latent.bayesian_pca import BayesianPCA
 
 
-class Prepared(Reducer):
+class Prepared(OffersCalls, Reducer):
     """A method whose input has its missing values filled, or its columns scaled, first.
 
     ``lowdim reduce --save`` writes one of these when it has done either, so that new rows are treated as
-    the first were.
+    the first were. It offers the method's own calls, such as `predict`, on rows as they came.
 
     Parameters
     ----------
@@ -35,7 +36,7 @@ class Prepared(Reducer):
     Attributes
     ----------
     model_ : estimator
-        The fitted method.
+        The fitted method. It expects prepared rows, so make your calls on this estimator instead.
     filler_ : BayesianPCA or None
         The model that fills missing values.
     mean_, scale_ : ndarray of shape (n_features,)
@@ -89,7 +90,23 @@ class Prepared(Reducer):
         return self.model_._place(self._ready(X))
 
     def _restore(self, Z: Array) -> Array:
-        return self.model_._restore(Z) * like(self.scale_, Z) + like(self.mean_, Z)
+        return self._unscaled(self.model_._restore(Z))
+
+    def _unscaled(self, X: Array) -> Array:
+        return X * like(self.scale_, X) + like(self.mean_, X)
+
+    @property
+    def _method(self) -> Any:
+        return vars(self).get("model_")
+
+    def _into_method(self, X: Any) -> Rows:
+        rows = self._rows(X, reset=False)
+        ready = rows.derived(self._frozen(self._ready), rows.n_columns, rows.dtype)
+        ready.names = rows.names
+        return ready
+
+    def _out_of_method(self, X: Any) -> Any:
+        return self._unscaled(X)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the coordinates, as the method inside does.

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import sklearn.pipeline
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 from scipy.sparse import csr_array, issparse
@@ -20,10 +21,13 @@ from sklearn.utils.validation import check_is_fitted
 from lowdim.core.arrays import to_host
 from lowdim.core.stored import STORED
 from lowdim.files.atomic import replacing
-from lowdim.methods.catalogue import METHODS, PREPARED
+from lowdim.methods.catalogue import METHODS, PREPARED, Method
+from lowdim.methods.pipeline import Pipeline, steps_of
 from lowdim.models.migrations import FORMAT, migrated
 
-ESTIMATORS = {method.name: method for method in [*METHODS.values(), PREPARED]}
+ESTIMATORS = {
+    method.name: method for method in [*METHODS.values(), PREPARED, Method("Normalize", "normalize")]
+}
 MAX_HEADER = 100_000_000  # bytes; the limit of safetensors itself
 
 
@@ -33,7 +37,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     Parameters
     ----------
     model : estimator
-        One of lowdim's, fitted.
+        One of lowdim's, or a scikit-learn `Pipeline` of them, fitted.
     path : str or path-like
         The file to write. One that exists is replaced only by a whole one.
 
@@ -46,9 +50,13 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     ...     lowdim.load(f"{folder}/model.lowdim")
     PCA(n_components=1)
     """
-    if not _is_ours(model):
-        raise ValueError(f"Only lowdim's own estimators can be saved, not {type(model).__name__}.")
-    check_is_fitted(model)
+    for step in steps_of(model):
+        if not _is_ours(step):
+            raise ValueError(
+                f"Only lowdim's own estimators can be saved, not {type(step).__name__}. "
+                "For a step before a method, use lowdim.Normalize or the method's scale=True."
+            )
+        check_is_fitted(step)
     arrays: dict[str, np.ndarray] = {}
     text = json.dumps(_encoded(model, arrays, "the model"))
     with replacing(path) as scratch:
@@ -76,7 +84,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     Returns
     -------
     estimator
-        The fitted model.
+        The fitted model. A pipeline comes back as one, which also offers every call of its last step.
 
     Examples
     --------
@@ -102,7 +110,7 @@ def load(path: str | os.PathLike[str]) -> Any:
                 if version < 1 or _digest(about["model"], arrays) != about["sha256"]:
                     raise ValueError("its check sum does not match")
                 model = _decoded(migrated(json.loads(about["model"]), version), arrays)
-                if not _is_ours(model):
+                if not all(map(_is_ours, steps_of(model) or [None])):
                     raise ValueError("it holds no estimator")
                 return model
     except (SafetensorError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
@@ -158,6 +166,8 @@ def _encoded(value: Any, arrays: dict[str, np.ndarray], name: str) -> Any:
     if issparse(value):
         value = csr_array(value)
         return {"csr": _encoded([value.data, value.indices, value.indptr, value.shape], arrays, name)}
+    if isinstance(value, sklearn.pipeline.Pipeline):
+        return {"pipeline": _encoded([tuple(step) for step in value.steps], arrays, name)}
     if _is_ours(value):
         return {"estimator": [type(value).__name__, *(each(part.items()) for part in _contents(value))]}
     if is_dataclass(value) and STORED.get(type(value).__name__) is type(value):
@@ -200,6 +210,8 @@ def _decoded(value: Any, arrays: dict[str, np.ndarray]) -> Any:
             matrix = csr_array(tuple(parts), shape=shape)
             matrix.check_format()
             return matrix
+        case "pipeline":
+            return Pipeline(_decoded(content, arrays))
         case "part":
             return STORED[content[0]](**_decoded({"dict": content[1]}, arrays))
         case "estimator":

@@ -10,6 +10,8 @@ from lowdim.core.caveats import warn
 from lowdim.core.checks import listing
 from lowdim.data.rows import BadCell, Block, Requirements, Rows
 from lowdim.methods.catalogue import METHODS
+from lowdim.methods.normalize import Normalize
+from lowdim.methods.pipeline import method_of
 from lowdim.methods.prepared import Prepared
 from lowdim.methods.traits import DataShape
 
@@ -38,7 +40,7 @@ def expect_distances(model: Any, scale: bool) -> None:
     model.set_params(metric="precomputed")
 
 
-def default_size(model: Any, rows: Rows) -> int | None:
+def default_size(model: Any, rows: Rows, usual: int = USUAL_SIZE) -> int | None:
     if model._traits.finds_own_size:
         return None
     n_rows = rows.n_rows if rows.resident else sys.maxsize  # counting a stream would cost a pass
@@ -46,7 +48,7 @@ def default_size(model: Any, rows: Rows) -> int | None:
     if model._traits.target == "classes":
         n_classes = len(rows.requiring(Requirements(gaps=True)).reduce(_classes, np.union1d))
     most = model._most_components(DataShape(n_rows, rows.n_columns, n_classes, rows.sparse))
-    return max(1, min(USUAL_SIZE, most))
+    return max(1, min(usual, most, n_rows))
 
 
 def _classes(block: Block) -> np.ndarray:
@@ -76,9 +78,18 @@ def _prepared(model: Any, scale: bool, fill: bool = False) -> Any:
     return Prepared(model, fill=fill, scale=scale) if fill or scale else model
 
 
+def _normalised(step: Normalize) -> str:
+    done = [] if step.kind is None else [f'each row by "{step.kind}"']
+    if step.n_components_ < step.n_features_in_:
+        done.append(f"keeping the {step.n_components_:,} most variable of {step.n_features_in_:,} columns")
+    return f"Normalize: {', '.join(done) or 'keeping every column'}."
+
+
 def summary(model: Any) -> str:
     """A line about a fitted model."""
-    model = getattr(model, "model_", model)
+    model = method_of(model)
+    if isinstance(model, Normalize):
+        return _normalised(model)
     name, facts = type(model).__name__, []
     if hasattr(model, "explained_variance_ratio_"):
         shares = model.explained_variance_ratio_

@@ -1,0 +1,109 @@
+"""A chain of steps such as "pca:50,umap": from its words to a fitted model."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.pipeline import make_pipeline
+
+from lowdim.data.rows import Rows, Target
+from lowdim.methods.catalogue import METHODS, method_key
+from lowdim.methods.normalize import Normalize
+from lowdim.methods.pipeline import Pipeline, rows_after, steps_of
+from lowdim.workflow import fitting
+
+HANDED_ON = 50  # components for a further method, if no count is given: the custom before t-SNE and UMAP
+
+
+@dataclass(frozen=True)
+class Stage:
+    key: str
+    model: Any
+    sized: bool  # whether its n_components was given
+
+
+@dataclass(frozen=True)
+class Plan:
+    stages: list[Stage]
+    normalize: Normalize | None = None
+    scale: bool = False  # the columns that the first method sees
+
+    @property
+    def name(self) -> str:
+        return METHODS[self.stages[-1].key].name
+
+    @property
+    def first(self) -> Any:
+        """The method that meets the table's columns."""
+        return self.stages[0].model
+
+    @property
+    def supervised(self) -> Stage | None:
+        """The first stage that needs a target."""
+        return next((stage for stage in self.stages if stage.model._requirements().target), None)
+
+    @property
+    def target(self) -> Target:
+        return self.supervised.model._requirements().target if self.supervised else None
+
+    @property
+    def units_matter(self) -> bool:
+        return not (self.scale or self.normalize or self.first._traits.ignores_units)
+
+
+def stages_of(
+    methods: Sequence[tuple[str, Any]], parameters: dict[str, Any], device: str | None = None
+) -> list[Stage]:
+    """`methods` are names, each with its size or None. A parameter such as "pca.whiten" is for that method,
+    and a plain one for the last.
+    """
+    keys = [method_key(name) for name, _ in methods]
+    settings: list[dict[str, Any]] = [{} for _ in keys]
+    for name, value in parameters.items():
+        owner, _, parameter = name.rpartition(".")
+        if owner and method_key(owner) not in keys:
+            raise ValueError(f'--set {name} is for "{owner}", which is not among the methods after -m.')
+        settings[keys.index(method_key(owner)) if owner else -1][parameter] = value
+    for (name, size), given in zip(methods, settings, strict=True):
+        if size is not None and given.setdefault("n_components", size) != size:
+            raise ValueError(f"{name} is given two sizes, {size} and {given['n_components']}. Keep one.")
+    return [
+        Stage(key, fitting.configured(key, given, device), "n_components" in given)
+        for key, given in zip(keys, settings, strict=True)
+    ]
+
+
+def normalizer(kind: str | None, top_columns: int | None) -> Normalize | None:
+    if kind is None and top_columns is None:
+        return None
+    return Normalize(kind and kind.lower(), top_columns=top_columns)
+
+
+def fitted_plan(plan: Plan, rows: Rows, say: Callable[[str], None]) -> Any:
+    """The one fitted method or, if there are several steps, a pipeline of them."""
+    steps: list[Any] = []
+    if plan.normalize is not None:
+        steps.append(plan.normalize.fit(rows))
+        say(fitting.summary(plan.normalize))
+    for stage in plan.stages:
+        if steps:
+            rows = rows_after(steps[-1], rows)
+        if not stage.sized:
+            usual = fitting.USUAL_SIZE if stage is plan.stages[-1] else HANDED_ON
+            stage.model.set_params(n_components=fitting.default_size(stage.model, rows, usual))
+        steps.append(fitting.fitted(stage.model, rows, plan.scale and stage is plan.stages[0], say))
+        say(fitting.summary(steps[-1]))
+    for later in steps[1:]:
+        del later.feature_names_in_  # they served its messages; in a pipeline it is handed plain arrays
+    return steps[0] if len(steps) == 1 else Pipeline(make_pipeline(*steps).steps)
+
+
+def name_columns(model: Any, prefix: str | None) -> None:
+    """Have the command call the model's coordinates PREFIX1, PREFIX2... It is saved with the model."""
+    if prefix is not None:
+        steps_of(model)[-1].column_prefix = prefix
+
+
+def coordinate_names(model: Any) -> list[str]:
+    names, prefix = model.get_feature_names_out(), getattr(steps_of(model)[-1], "column_prefix", None)
+    return list(names) if prefix is None else [f"{prefix}{number + 1}" for number in range(len(names))]
