@@ -17,10 +17,31 @@ from lowdim.core.precision import dtype_of
 from lowdim.core.threads import using_threads
 from lowdim.data.matrices import as_matrix, is_dask, row_sides
 from lowdim.data.rows import ArrayRows, BadCell, Block, Requirements, Rows, add
+from lowdim.data.table_rows import note_unused
+from lowdim.files.tables.frames import SOURCE
+from lowdim.files.tables.table import find_columns
 
 T = TypeVar("T")
 
 FAN_IN = 8  # results merged by one task
+
+
+def rows_of_dask(X: Any, requirements: Requirements, y: Any, weight: Any, wanted: Any) -> Rows:
+    """A data frame gives its numeric columns, or those `wanted` by name. A string for `y` names a column."""
+    if not hasattr(X, "columns"):
+        return DaskRows(X, requirements, y, weight)
+    names, given = list(map(str, X.columns)), X.columns
+    labels = find_columns(names, [y], SOURCE) if isinstance(y, str) else []
+    y = X[given[labels[0]]] if labels else y
+    if wanted is not None and any(isinstance(name, str) for name in given):
+        rows = DaskRows(X[list(given[find_columns(names, wanted, SOURCE)])], requirements, y, weight)
+        rows.names = list(wanted)
+        return rows
+    used = [at for at, dtype in enumerate(X.dtypes) if dtype.kind in "biuf" and at not in labels]
+    if used and len(used) < len(names):
+        note_unused(SOURCE, names, [*used, *labels])
+        X = X[list(given[used])]
+    return DaskRows(X, requirements, y, weight)
 
 
 class DaskRows(Rows):

@@ -1,6 +1,7 @@
 """Input that is in memory, as a checked matrix with its targets and weights."""
 
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,24 @@ from sklearn.utils import check_array, column_or_1d
 
 from lowdim.core.arrays import cast, is_tensor, to_host
 from lowdim.core.precision import dtype_of
-from lowdim.data.rows import Target
+from lowdim.data.rows import ArrayRows, Requirements, Rows, Target
+
+ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__array_namespace__")
+
+
+class UnknownInput(TypeError, ValueError):
+    """Input of a type that is not read. It is a ValueError too, as all other bad input is."""
 
 
 def is_dask(X: Any) -> bool:
     return hasattr(X, "__dask_graph__")
+
+
+def rows_of_matrix(X: Any, requirements: Requirements, y: Any, weight: Any) -> Rows:
+    matrix = as_matrix(X, requirements.owner)
+    rows = ArrayRows(matrix, requirements, *row_sides(matrix.shape[0], y, weight, requirements.target))
+    rows.names = getattr(X, "columns", None)
+    return rows
 
 
 def as_matrix(X: Any, owner: str = "This method") -> Any:
@@ -24,6 +38,7 @@ def as_matrix(X: Any, owner: str = "This method") -> Any:
                 f"{owner} needs a dense, real tensor of rows by columns, not shape {tuple(X.shape)}."
             )
         return X.detach()
+    _refuse_unknown(X, owner)
     if isinstance(X, np.ma.MaskedArray):
         X = cast(X, dtype_of(X)).filled(np.nan)
     if hasattr(X, "columns") and hasattr(X, "iloc"):
@@ -37,6 +52,18 @@ def as_matrix(X: Any, owner: str = "This method") -> Any:
             X = X.copy()
             X.sum_duplicates()
     return X
+
+
+def _refuse_unknown(X: Any, owner: str) -> None:
+    """NumPy would walk through anything with a length, however long that takes."""
+    if isinstance(X, list | tuple) and X and hasattr(X[0], "__len__"):
+        X = X[0]
+    if issparse(X) or isinstance(X, Sequence) or any(hasattr(type(X), way) for way in ARRAY_PROTOCOLS):
+        return
+    raise UnknownInput(
+        f"{owner} cannot read an object of type {type(X).__name__}. Give an array, a data frame, "
+        "a sparse matrix, a tensor, a path or a Dask collection."
+    )
 
 
 def _frame_numbers(frame: Any, owner: str) -> Any:

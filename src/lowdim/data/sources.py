@@ -3,8 +3,11 @@
 import os
 from typing import Any
 
-from lowdim.data.matrices import as_matrix, is_dask, row_sides
-from lowdim.data.rows import ArrayRows, Requirements, Rows
+import numpy as np
+from scipy.sparse import issparse
+
+from lowdim.data.matrices import is_dask, rows_of_matrix
+from lowdim.data.rows import Requirements, Rows
 
 
 def as_rows(
@@ -12,7 +15,7 @@ def as_rows(
 ) -> Rows:
     """Rows for an array, data frame, sparse matrix, tensor, path or Dask collection.
 
-    `wanted` names the columns to take from a file.
+    `wanted` names the columns to take from a file or a data frame.
     """
     requirements = requirements or Requirements()
     if isinstance(X, Rows):
@@ -22,10 +25,23 @@ def as_rows(
 
         return rows_of_file(X, requirements, y, weight, wanted)
     if is_dask(X):
-        from lowdim.data.dask_rows import DaskRows
+        from lowdim.data.dask_rows import rows_of_dask
 
-        return DaskRows(X, requirements, y, weight)
-    matrix = as_matrix(X, requirements.owner)
-    rows = ArrayRows(matrix, requirements, *row_sides(matrix.shape[0], y, weight, requirements.target))
-    rows.names = getattr(X, "columns", None)
+        return rows_of_dask(X, requirements, y, weight, wanted)
+    if not isinstance(X, np.ndarray) and not issparse(X):
+        from lowdim.files.tables.frames import as_frame
+
+        if (frame := as_frame(X)) is not None:
+            from lowdim.data.frame_rows import rows_of_frame
+
+            return rows_of_frame(frame, requirements, y, weight, wanted)
+    rows = rows_of_matrix(X, requirements, y, weight)
+    if rows.names is None and wanted is not None and _is_one_vector(wanted, rows.n_columns):
+        rows.names = list(wanted)
     return rows
+
+
+def _is_one_vector(names: Any, length: int) -> bool:
+    """The elements of a vector have only their order, so a bare array lacks no names."""
+    stem = names[0].removesuffix("[0]")
+    return stem != names[0] and list(names) == [f"{stem}[{at}]" for at in range(length)]

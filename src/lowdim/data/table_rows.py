@@ -12,11 +12,14 @@ import pyarrow.compute as pc
 from lowdim.core.arrays import stack
 from lowdim.core.blocks import spans
 from lowdim.core.caveats import warn
+from lowdim.core.checks import listing
 from lowdim.data.matrices import row_sides
 from lowdim.data.rows import ArrayRows, Block, Requirements, Rows
 from lowdim.files.tables.formats import open_table
 from lowdim.files.tables.options import ReadOptions
 from lowdim.files.tables.table import Piece, Table
+from lowdim.files.tables.vectors import with_elements
+from lowdim.files.writing import as_text
 
 LIKE_NO_LABEL = ["NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?"]
 
@@ -51,7 +54,9 @@ def block_of(table: Table, piece: Piece, columns: Sequence[int], label: int | No
     column = table.column(piece, label)
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
-    texts = pc.cast(column, pa.string())
+    texts = as_text(column)
+    if isinstance(column.type, pa.BaseExtensionType):  # such as periods and UUIDs
+        column = texts
     absent = pc.or_(pc.is_null(column, nan_is_null=True), pc.is_in(texts, pa.array(["", *table.given_marks])))
     if pc.is_in(texts.filter(pc.invert(absent)), pa.array(LIKE_NO_LABEL)).true_count:
         warn(
@@ -92,14 +97,28 @@ def rows_of_file(
     path: str | os.PathLike[str], requirements: Requirements, y: Any, weight: Any, wanted: Any
 ) -> Rows:
     """The numeric columns of a file, or those `wanted` by name. A string for `y` names the label column."""
-    named = isinstance(y, str)
-    table = open_table(path, ReadOptions(text=(y,) if named else ()))
-    for note in table.notes:
-        warn(f"{table.source}: {note}")
-    columns = table.numeric
+    table = open_table(path, ReadOptions(text=(y,) if isinstance(y, str) else ()))
     if wanted is not None and table.named:
         table = open_table(path, ReadOptions(numeric=tuple(wanted)))
-        columns = table.find(wanted)
-    rows = rows_of_table(table, columns, table.find([y])[0] if named else None, None if named else y, weight)
-    rows.names = rows.names if wanted is None else list(wanted)
-    return rows.requiring(requirements)
+    return rows_of_chosen(table, y, weight, wanted).requiring(requirements)
+
+
+def rows_of_chosen(table: Table, y: Any, weight: Any, wanted: Any) -> Rows:
+    """Rows of a file or frame that was opened for this `y` and these `wanted` columns, with its notes."""
+    table = with_elements(table)
+    for note in table.notes:
+        warn(f"{table.source}: {note}")
+    label = table.find([y])[0] if isinstance(y, str) else None
+    by_name = wanted is not None and table.named
+    columns = table.find(wanted) if by_name else table.numeric
+    rows = rows_of_table(table, columns, label, y if label is None else None, weight)
+    if not by_name:
+        note_unused(table.source, table.names, columns if label is None else [*columns, label])
+    if wanted is not None and len(wanted) == len(columns):
+        rows.names = list(wanted)
+    return rows
+
+
+def note_unused(source: str, names: Sequence[str], used: Sequence[int]) -> None:
+    if unused := sorted(set(range(len(names))) - set(used)):
+        warn(f"{source}: Not used as data: {listing([names[index] for index in unused], 12)}.")

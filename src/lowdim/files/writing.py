@@ -18,6 +18,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from lowdim.files.atomic import check_writable, replacing
+from lowdim.files.tables.arrow import holds_numbers, without_views
 from lowdim.files.tables.formats import kind_of
 
 SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL = 1_048_576, 16_384, 32_767  # what Excel can hold
@@ -32,6 +33,7 @@ class Output:
 
     table: pa.Table
     numeric: list[int]
+    as_stored: Callable[[pa.Table], pa.Table] = lambda rows: rows  # restores an index and vectors, in Parquet
 
 
 def check_output(path: Path | None) -> None:
@@ -59,15 +61,24 @@ def write_table(parts: Iterable[Output], path: Path | None, then: Callable[[], N
         then()
 
 
+def _value_type(column: Any) -> pa.DataType:
+    return without_views(column.type.value_type if pa.types.is_dictionary(column.type) else column.type)
+
+
 def _is_text(column: Any) -> bool:
-    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
-    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_binary(kind))
+    return _value_type(column) in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 
 
-def _as_text(column: Any) -> Any:
-    if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
+def as_text(column: Any) -> Any:
+    """Any column as a person would write it."""
+    kind = _value_type(column)
+    if isinstance(kind, pa.ExtensionType):  # the periods and intervals of pandas
+        cells = column.cast(kind).to_pandas().astype(object)
+        return pa.array(cells.map(str, na_action="ignore"), pa.string(), from_pandas=True)
+    is_bytes = kind in (pa.binary(), pa.large_binary()) or pa.types.is_fixed_size_binary(kind)
+    if is_bytes or pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType):
         return pa.array([None if cell is None else str(cell) for cell in column.to_pylist()], pa.string())
-    return pc.cast(column, pa.string())
+    return column.cast(without_views(column.type)).cast(pa.string())
 
 
 def _defused(column: Any) -> Any:
@@ -89,11 +100,11 @@ def _text(parts: Iterator[Output], file: Any, separator: str) -> None:
             _write_rows([_defused(pa.array(names)).to_pylist()], file, separator)
         needs_quotes = len(columns) == 1  # or a missing value would be a blank line
         for index in set(range(len(columns))) - set(part.numeric):
-            text = _as_text(columns[index])
-            columns[index] = _defused(text) if _is_text(columns[index]) else text
+            text = as_text(columns[index])
+            columns[index] = text if holds_numbers(_value_type(columns[index])) else _defused(text)
             needs_quotes |= bool(pc.any(pc.match_substring_regex(text, f'["\r\n{separator}]')).as_py())
         if needs_quotes:
-            _write_rows(zip(*(_as_text(c).to_pylist() for c in columns), strict=True), file, separator)
+            _write_rows(zip(*(as_text(c).to_pylist() for c in columns), strict=True), file, separator)
         else:  # Arrow is far faster, but quotes either every text or none
             options = arrow_csv.WriteOptions(include_header=False, delimiter=separator, quoting_style="none")
             sink = pa.BufferOutputStream()
@@ -113,7 +124,7 @@ def _typed(part: Output) -> pa.Table:
 def _parquet(parts: Iterator[Output], file: Any) -> None:
     from pyarrow.parquet import ParquetWriter
 
-    tables = map(_typed, parts)
+    tables = (part.as_stored(_typed(part)) for part in parts)
     first = next(tables)
     texts = [field.name for field in first.schema if _is_text(field)]
     with ParquetWriter(file, first.schema, use_dictionary=texts) as writer:
@@ -139,7 +150,7 @@ def _npy(parts: Iterator[Output], file: Any) -> None:
 def _sheet_cells(column: Any) -> list[Any]:
     if pa.types.is_integer(column.type):
         return [str(cell) if cell and abs(cell) >= SHEET_DIGITS else cell for cell in column.to_pylist()]
-    return (column if pa.types.is_floating(column.type) else _as_text(column)).to_pylist()
+    return (column if pa.types.is_floating(column.type) else as_text(column)).to_pylist()
 
 
 def _sheet_rows(parts: Iterator[Output]) -> Iterator[Any]:

@@ -47,7 +47,8 @@ def imputed(engine: Engine, selection: Selection, model: Any, std: bool = False)
             values = pa.array(result[:, at])
             columns[index] = values if std else _filled(columns[index], values, gaps[:, at], whole)
         texts = {i for i in selection.passed if pa.types.is_string(columns[i].type)}  # they keep their marks
-        yield Output(pa.table(columns, table.names), [i for i in table.numeric if i not in texts])
+        numeric = [index for index in table.numeric if index not in texts]
+        yield Output(pa.table(columns, table.names), numeric, table.as_stored)
 
 
 def _deviations(model: Any, rows: Rows) -> Any:

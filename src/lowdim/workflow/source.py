@@ -11,6 +11,7 @@ from lowdim.files.tables.formats import open_table
 from lowdim.files.tables.options import ReadOptions
 from lowdim.files.tables.table import Table
 from lowdim.files.tables.transposed import TransposedTable
+from lowdim.files.tables.vectors import with_elements
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Source:
 
     def table(self, **changes: Any) -> Table:
         changes.setdefault("text", (*self.options.text, self.label) if self.label else self.options.text)
-        table = open_table(self.path, replace(self.options, **changes), self.name)
+        table = with_elements(open_table(self.path, replace(self.options, **changes), self.name))
         return TransposedTable(table) if self.transpose else table
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from lowdim.files.tables.arrow import ArrowTable, without_views
 from lowdim.files.tables.options import ReadOptions
 from lowdim.files.tables.table import Piece, Table, distinct_names
-from lowdim.files.tables.vectors import with_elements
+from lowdim.files.tables.vectors import holds_vectors, with_elements
 
 SOURCE = "The data frame"
 
@@ -20,6 +20,19 @@ def is_frame(X: Any) -> bool:
     kind = type(X)  # a lazy frame would run its query to answer for itself
     named = hasattr(kind, "columns") or hasattr(kind, "schema")
     return named and (hasattr(kind, "__arrow_c_stream__") or hasattr(kind, "collect_schema"))
+
+
+def as_frame(X: Any) -> Any:
+    """X if it is a frame, a frame of one column if it is a column of vectors, and otherwise None."""
+    if is_frame(X):
+        return X
+    if isinstance(X, pa.Array | pa.ChunkedArray):
+        frame = pa.table({"vector": X})
+    elif hasattr(type(X), "to_frame"):
+        frame = X.to_frame(getattr(X, "name", None) or "vector")
+    else:
+        return None
+    return frame if is_frame(frame) and any(map(holds_vectors, arrow_of(frame).schema.types)) else None
 
 
 def frame_table(X: Any, options: ReadOptions | None = None) -> Table | None:
