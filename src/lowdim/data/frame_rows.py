@@ -1,5 +1,6 @@
 """Rows of a data frame. One that holds only numbers is a matrix; any other is read as a file is."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ import pyarrow as pa
 from lowdim.data.matrices import rows_of_matrix
 from lowdim.data.rows import Requirements, Rows
 from lowdim.data.table_rows import rows_of_chosen
+from lowdim.files.reading import read_table
 from lowdim.files.tables.arrow import EXACT_WHOLE, HEAD_ROWS
-from lowdim.files.tables.frames import SOURCE, FrameTable, arrow_of
+from lowdim.files.tables.frames import SOURCE, FrameTable, arrow_of, is_frame
 from lowdim.files.tables.options import ReadOptions
 from lowdim.files.tables.table import find_columns
 from lowdim.files.tables.vectors import vector_of
@@ -38,6 +40,13 @@ def rows_of_frame(frame: Any, requirements: Requirements, y: Any, weight: Any, w
             "MCA takes categories."
         )
     return rows_of_chosen(table, y, weight, wanted).requiring(requirements)
+
+
+def as_pandas(X: Any, *sides: Any) -> Any:
+    """Any frame as a pandas frame, and a path too if one of `sides` names a column. Other input stays."""
+    if isinstance(X, str | os.PathLike) and any(isinstance(side, str) for side in sides):
+        return read_table(X)
+    return arrow_of(X).to_pandas() if is_frame(X) and not isinstance(X, pd.DataFrame) else X
 
 
 def _matched(frame: pd.DataFrame, wanted: Any, label: str | None) -> tuple[pd.DataFrame, Any]:

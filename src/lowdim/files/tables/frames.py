@@ -32,7 +32,11 @@ def as_frame(X: Any) -> Any:
         frame = X.to_frame(getattr(X, "name", None) or "vector")
     else:
         return None
-    return frame if is_frame(frame) and any(map(holds_vectors, arrow_of(frame).schema.types)) else None
+    return frame if is_frame(frame) and has_vectors(frame) else None
+
+
+def has_vectors(frame: Any) -> bool:
+    return any(map(holds_vectors, arrow_of(frame).schema.types))
 
 
 def frame_table(X: Any, options: ReadOptions | None = None) -> Table | None:
