@@ -58,8 +58,9 @@ def test_data_frames_keep_their_names_and_index(name):
     out = model.fit_transform(frame, y)
     assert list(model.feature_names_in_) == list("abcde")
     assert list(out.columns) == list(model.get_feature_names_out()) and out.index.equals(frame.index)
-    with pytest.raises(ValueError, match="same order"):
-        model.transform(frame[list("edcba")])
+    close(model.transform(frame[list("edcba")]).to_numpy(), model.transform(frame).to_numpy(), 0)
+    with pytest.raises(ValueError, match='no column "e"'):
+        model.transform(frame[list("abcd")])
 
 
 @every()

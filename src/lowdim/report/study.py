@@ -10,8 +10,10 @@ from scipy.sparse import issparse
 
 from lowdim.core.arrays import Array, cast, dense, scale_columns, to_host
 from lowdim.core.checks import enough_rows
+from lowdim.data.frame_rows import as_pandas
 from lowdim.data.rows import ArrayRows, Requirements, Rows, sample_positions
 from lowdim.data.sources import as_rows
+from lowdim.files.tables.frames import has_vectors
 from lowdim.files.tables.hints import unlike_units
 from lowdim.linalg.centred import Centring
 from lowdim.linalg.eigen import top_eigenpairs
@@ -82,6 +84,7 @@ class Study:
 
 def study_of(X: Any, y: Any, groups: Any, names: Any, scale: bool, rng: np.random.Generator) -> Study:
     cautions: list[str] = []
+    X = as_pandas(X, y, groups)
     if isinstance(X, pd.DataFrame):
         names = X.index if names is None else names
         named = [side for side in (y, groups) if isinstance(side, str)]
@@ -146,7 +149,8 @@ def _column(frame: pd.DataFrame, side: Any) -> Any:
 
 
 def _numbers(frame: pd.DataFrame, cautions: list[str]) -> pd.DataFrame:
-    if words := [name for name, dtype in frame.dtypes.items() if dtype.kind not in "biuf"]:
+    words = [name for name, dtype in frame.dtypes.items() if dtype.kind not in "biuf"]
+    if words and not has_vectors(frame[words]):
         cautions.append(f"Columns that are not numeric were left out: {', '.join(map(str, words))}.")
         frame = frame.drop(columns=words)
     return frame
