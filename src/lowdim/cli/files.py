@@ -4,14 +4,27 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from lowdim.files.atomic import check_writable
+from lowdim.files.h5ad import import_anndata, is_h5ad
 from lowdim.files.writing import check_output
 
 
 def check_files(
-    inputs: Iterable[str | Path | None], table: Path | None, *others: Path | None, page: Path | None = None
+    inputs: Iterable[str | Path | None],
+    table: Path | None,
+    *others: Path | None,
+    page: Path | None = None,
+    scores: bool = False,
 ) -> None:
-    """Every output can be written, and none would replace an input or another output."""
-    check_output(table)
+    """Every output can be written, and none would replace an input or another output.
+
+    A table of `scores` may also go into an .h5ad file.
+    """
+    if not is_h5ad(table):
+        check_output(table)
+    elif scores:
+        import_anndata()
+    else:
+        raise ValueError(f"{table}: only coordinates are written as .h5ad. Use .csv or .parquet.")
     if page is not None and page.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"{page} would be a web page, so its name must end in .html.")
     taken = {Path(source).resolve(): "the input" for source in filter(None, inputs)}

@@ -1,0 +1,127 @@
+"""A model's results in an .h5ad file, where Scanpy looks: scores in obsm, loadings in varm, facts in uns."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from lowdim.core.arrays import dense, stack, to_host
+from lowdim.core.caveats import warn
+from lowdim.core.checks import listing
+from lowdim.data.rows import ArrayRows, Requirements, Rows
+from lowdim.files.h5ad import write_h5ad
+from lowdim.files.tables.cells import Cells, CellTable
+from lowdim.files.tables.table import distinct_names
+from lowdim.files.writing import Output
+from lowdim.methods.catalogue import key_of
+from lowdim.methods.pipeline import method_of, steps_of
+from lowdim.workflow.engine import Engine
+from lowdim.workflow.outputs import appended
+from lowdim.workflow.selection import Selection
+from lowdim.workflow.steps import coordinate_names
+
+LOADINGS = {"pca": "PCs"}  # Scanpy's own names in varm; others are KEY_loadings
+FACTS = {"variance": "explained_variance_", "variance_ratio": "explained_variance_ratio_"}
+
+
+def write_embedded(
+    engine: Engine,
+    selection: Selection,
+    model: Any,
+    path: Path,
+    then: Callable[[], None] = lambda: None,
+    watch: Callable[[Output], Any] | None = None,
+) -> None:
+    """Write the data with the results of each method in `model`. `watch` sees the last one's, as a table."""
+    steps = steps_of(model)
+    methods = [method_of(step) for step in steps if key_of(method_of(step))]
+    if not key_of(method_of(model)):
+        raise ValueError("This model does not end in a method, so it gives no coordinates for an .h5ad file.")
+    keys = distinct_names([str(key_of(method)).replace("-", "_") for method in methods])
+    widths = [len(method.get_feature_names_out()) for method in methods]
+    passed, scores = _placed(engine, selection, steps, widths, watch)
+    cells, features = _cells(selection, passed)
+
+    results: dict[str, Any] = {}
+    for key, method, block in zip(keys, methods, np.hsplit(scores, np.cumsum(widths)[:-1]), strict=True):
+        results[f"obsm/X_{key}"] = np.ascontiguousarray(block)
+        results[f"uns/{key}"] = _facts(method)
+    if (components := getattr(methods[0], "components_", None)) is not None:  # only the first sees genes
+        loadings = np.zeros((len(cells.var), widths[0]))
+        loadings[features[_columns_reaching(steps, len(features))]] = dense(to_host(components)).T
+        results["varm/" + LOADINGS.get(keys[0], f"{keys[0]}_loadings")] = loadings
+    if replaced := write_h5ad(cells, results, path, then):
+        warn(f"In {path}, the new results take the place of the input's {listing(replaced)}.")
+
+
+def _placed(
+    engine: Engine, selection: Selection, steps: list[Any], widths: list[int], watch: Any
+) -> tuple[pa.Table, np.ndarray]:
+    """The columns that pass through, and the scores of all methods side by side."""
+    first = len(selection.passed)
+    last_names = coordinate_names(steps[-1])
+    names = [f"score{i}" for i in range(sum(widths[:-1]))] + last_names
+    passed, scores = [], []
+    for output in appended(engine, selection, partial(_scores, steps), names):
+        table = output.table
+        passed.append(table.select(range(first)))
+        scores.append(np.column_stack([column.to_numpy() for column in table.columns[first:]]))
+        if watch is not None:
+            shown = [*range(first), *output.numeric[-widths[-1] :]]
+            watch(Output(table.select(shown), list(range(first, len(shown)))))
+    return pa.concat_tables(passed), np.concatenate(scores)
+
+
+def _scores(steps: list[Any], rows: Rows) -> np.ndarray:
+    scores = []
+    for step in steps:
+        X = step.transform(rows)
+        if key_of(method_of(step)):
+            scores.append(dense(X))
+        rows = ArrayRows(X, Requirements(device=rows.device))
+    return np.hstack(scores)
+
+
+def _columns_reaching(steps: list[Any], count: int) -> np.ndarray:
+    """Which of the data's columns the first method sees."""
+    columns = np.arange(count)
+    for step in steps:
+        if key_of(method_of(step)):
+            break
+        columns = columns[step.columns_]
+    return columns
+
+
+def _facts(method: Any) -> dict[str, Any]:
+    """Older readers of .h5ad cannot take None, so such parameters are left out."""
+    given = method.get_params(deep=False)
+    parameters = {name: value for name, value in given.items() if isinstance(value, int | float | str)}
+    facts = {name: to_host(getattr(method, held)) for name, held in FACTS.items() if hasattr(method, held)}
+    return {"params": parameters, **facts}
+
+
+def _cells(selection: Selection, passed: pa.Table) -> tuple[Cells, np.ndarray]:
+    """The data as cells by genes, and where in them the used columns are."""
+    table, used = selection.table, selection.used
+    if isinstance(table, CellTable):
+        return replace(table.cells, var=table.cells.var.set_axis(table.genes)), table.features(used)
+    X = stack([table.numbers(piece, used) for piece in table.pieces()])
+    var = pd.DataFrame(index=selection.named(used))
+    return Cells(X, _observations(passed, X.shape[0]), var), np.arange(len(used))
+
+
+def _observations(passed: pa.Table, n_rows: int) -> pd.DataFrame:
+    """An .h5ad file holds numbers and text, and takes a slash in a name for a folder."""
+    obs = pd.DataFrame(index=np.arange(n_rows).astype(str))
+    names = distinct_names([name.replace("/", "_") for name in passed.column_names])
+    for name, column in zip(names, passed.columns, strict=True):
+        if pa.types.is_floating(column.type) or (pa.types.is_integer(column.type) and not column.null_count):
+            obs[name] = column.to_numpy()
+        else:
+            obs[name] = pd.Categorical([None if cell is None else str(cell) for cell in column.to_pylist()])
+    return obs
