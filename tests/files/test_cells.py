@@ -94,7 +94,8 @@ def test_annotations_serve_as_labels(streamed, tmp_path):
         model = lowdim.LDA().fit(X, "cell_type")
         assert list(model.classes_) == ["B", "NK", "T"]
         assert_allclose(model.means_, expected.means_)
-    assert lowdim.compare(cells(), "cell_type", ["pca"]).table["label_accuracy"].iloc[0] > 0.9
+        report = lowdim.compare(X, "cell_type", ["pca"])
+        assert report.table["label_accuracy"].iloc[0] > 0.9 and report._study.columns == GENES
 
 
 @pytest.mark.parametrize("kinds", [None, ["Gene Expression"] * 40])
