@@ -19,8 +19,8 @@ Data = Annotated[
     str,
     Argument(
         metavar="DATA",
-        help="CSV, TSV or aligned text (.gz too), XLSX, Parquet, .npy, sparse .npz or .mtx. "
-        "A dash is standard input.",
+        help="CSV, TSV or aligned text (.gz too), XLSX, Parquet, .npy, sparse .npz, .mtx, "
+        ".h5ad or a 10x folder. A dash is standard input.",
     ),
 ]
 Output = Annotated[
@@ -28,7 +28,8 @@ Output = Annotated[
     Option(
         "-o",
         "--output",
-        help="A .csv, .tsv, .parquet, .xlsx or .npy file. A dash, or none, is CSV on standard output.",
+        help="A .csv, .tsv, .parquet, .xlsx or .npy file, or .h5ad for coordinates. "
+        "A dash, or none, is CSV on standard output.",
         callback=lambda path: None if path == Path("-") else path,
     ),
 ]

@@ -50,15 +50,17 @@ def reduce(
       lowdim reduce roads.csv -m mds --distances
     """
     from lowdim.cli.files import check_files
+    from lowdim.files.h5ad import is_h5ad
     from lowdim.files.writing import write_table
     from lowdim.models import model_file
     from lowdim.report.scatter import ScatterSample
     from lowdim.workflow import fitting, steps
     from lowdim.workflow.distances import select_distances
     from lowdim.workflow.outputs import appended
+    from lowdim.workflow.scanpy_layout import write_embedded
     from lowdim.workflow.selection import select
 
-    check_files([data], output, save, page=plot)
+    check_files([data], output, save, page=plot, scores=True)
     parameters = shared.parameters_of(settings)
     if components is not None:
         parameters["n_components"] = shared.parsed(components)
@@ -89,5 +91,8 @@ def reduce(
             if save is not None:
                 model_file.save(model, save)
 
-        write_table(outputs if plot is None else map(scatter.add, outputs), output, then)
+        if output is not None and is_h5ad(output):
+            write_embedded(engine, selection, model, output, then, None if plot is None else scatter.add)
+        else:
+            write_table(outputs if plot is None else map(scatter.add, outputs), output, then)
     shared.say_written(output, save, plot)

@@ -34,13 +34,15 @@ def transform(
       lowdim transform iris.lowdim scores.csv --inverse
     """
     from lowdim.cli.files import check_files
+    from lowdim.files.h5ad import is_h5ad
     from lowdim.files.writing import write_table
     from lowdim.models.model_file import load
     from lowdim.workflow.outputs import appended
+    from lowdim.workflow.scanpy_layout import write_embedded
     from lowdim.workflow.selection import select_for
     from lowdim.workflow.steps import coordinate_names, name_columns
 
-    check_files([data, model_path], output)
+    check_files([data, model_path], output, scores=not inverse)
     model = load(model_path).set_output(transform="default")
     name_columns(model, prefix)
     known, coordinates = getattr(model, "feature_names_in_", None), coordinate_names(model)
@@ -52,5 +54,8 @@ def transform(
             selection, names = select_for(source, known, model.n_features_in_), coordinates
         say(*selection.description())
         work = model.inverse_transform if inverse else model.transform
-        write_table(appended(engine, selection, work, names), output)
+        if output is not None and is_h5ad(output):
+            write_embedded(engine, selection, model, output)
+        else:
+            write_table(appended(engine, selection, work, names), output)
     shared.say_written(output)

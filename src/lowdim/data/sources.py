@@ -8,6 +8,7 @@ from scipy.sparse import issparse
 
 from lowdim.data.matrices import is_dask, rows_of_matrix
 from lowdim.data.rows import Requirements, Rows
+from lowdim.files.tables.cells import is_anndata
 
 
 def as_rows(
@@ -20,7 +21,7 @@ def as_rows(
     requirements = requirements or Requirements()
     if isinstance(X, Rows):
         return X.requiring(requirements)
-    if isinstance(X, str | os.PathLike):
+    if isinstance(X, str | os.PathLike) or is_anndata(X):
         from lowdim.data.table_rows import rows_of_file
 
         return rows_of_file(X, requirements, y, weight, wanted)

@@ -28,6 +28,11 @@ class TableRows(Rows):
     def __init__(self, table: Table, columns: Sequence[int], label: int | None, y: Any, weight: Any) -> None:
         self._table, self._columns, self._label, self._y, self._weight = table, columns, label, y, weight
         self.n_columns, self.dtype = len(columns), table.dtype(columns)
+        self.sparse = table.streamed_values is not None
+
+    @property
+    def cells_per_row(self) -> float:
+        return (self._table.streamed_values or 0) / self.n_rows if self.sparse else self.n_columns
 
     @cached_property
     def n_rows(self) -> int:

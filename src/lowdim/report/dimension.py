@@ -16,6 +16,7 @@ from scipy.sparse import issparse
 from lowdim.core.arrays import Array, scale_columns
 from lowdim.core.checks import enough_rows, generator, one_of
 from lowdim.core.threads import using_threads
+from lowdim.data.cell_annotations import annotation
 from lowdim.data.frame_rows import as_pandas
 from lowdim.data.rows import ArrayRows, Requirements
 from lowdim.data.sources import as_rows
@@ -180,6 +181,7 @@ def estimate_dimension(
     """
     one_of("scale", scale, (False, True))
     rng = generator(random_state)
+    groups = annotation(X, groups)
     X = as_pandas(X, groups)
     if isinstance(groups, str) and isinstance(X, pd.DataFrame):
         if groups not in X:

@@ -10,6 +10,7 @@ from scipy.sparse import issparse
 
 from lowdim.core.arrays import Array, cast, dense, scale_columns, to_host
 from lowdim.core.checks import enough_rows
+from lowdim.data.cell_annotations import annotation
 from lowdim.data.frame_rows import as_pandas
 from lowdim.data.rows import ArrayRows, Requirements, Rows, sample_positions
 from lowdim.data.sources import as_rows
@@ -84,6 +85,8 @@ class Study:
 
 def study_of(X: Any, y: Any, groups: Any, names: Any, scale: bool, rng: np.random.Generator) -> Study:
     cautions: list[str] = []
+    y, groups = annotation(X, y), annotation(X, groups)
+    names = getattr(X, "obs_names", None) if names is None else names
     X = as_pandas(X, y, groups)
     if isinstance(X, pd.DataFrame):
         names = X.index if names is None else names

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from lowdim.core.checks import listing
+from lowdim.files.tables.cells import CellTable
 from lowdim.files.tables.hints import suspicions, unlike_units
 from lowdim.files.tables.table import Table
 from lowdim.workflow.source import Source
@@ -102,6 +103,8 @@ def _by_name(source: Source, names: Sequence[str]) -> Selection:
 
 
 def _by_position(table: Table, count: int, last: bool) -> Selection:
+    if last and isinstance(table, CellTable):
+        raise ValueError(f"{table.source} holds genes, and not coordinates. Give those as .csv or .parquet.")
     found = len(table.numeric)
     if found < count or (found > count and not last):
         raise ValueError(f"The model takes {count:,} columns, and {table.source} has {found:,} numeric ones.")

@@ -3,9 +3,12 @@
 import os
 from pathlib import Path
 
+from lowdim.files.h5ad import cells_of, is_h5ad, read_h5ad
 from lowdim.files.tables.binary import MATRIX_KINDS, PARQUET_KINDS, MatrixTable, ParquetTable
+from lowdim.files.tables.cells import CellTable, is_anndata
 from lowdim.files.tables.options import ReadOptions
 from lowdim.files.tables.table import Table
+from lowdim.files.tables.tenx import is_tenx, read_tenx
 from lowdim.files.tables.text import TextGrid
 from lowdim.files.tables.typed import TypedTable
 from lowdim.files.tables.workbook import WorkbookGrid
@@ -19,6 +22,8 @@ def open_table(
     path: str | os.PathLike[str], options: ReadOptions | None = None, source: str | None = None
 ) -> Table:
     """`source` is what messages call the file. Any unknown ending is read as text."""
+    if is_anndata(path):
+        return CellTable(cells_of(path, "The AnnData object"), "The AnnData object", options or ReadOptions())
     path, options, source = Path(path), options or ReadOptions(), source or str(path)
     path.stat()
     table = _opened(path, source, options)
@@ -28,6 +33,10 @@ def open_table(
 
 def _opened(path: Path, source: str, options: ReadOptions) -> Table:
     kind = kind_of(path)
+    if is_h5ad(path):
+        return CellTable(read_h5ad(path, source), source, options)
+    if is_tenx(path):
+        return CellTable(read_tenx(path, source), source, options)
     if path.is_dir() or kind in PARQUET_KINDS:
         return ParquetTable(path, source, options)
     if kind in MATRIX_KINDS:
