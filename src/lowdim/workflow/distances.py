@@ -26,11 +26,10 @@ def select_distances(source: Source) -> Selection:
     selection = Selection(table, table.numeric)
     if not (table.named and selection.passed):
         return selection
-    labels = [
-        str(label) for p in table.pieces() for label in table.column(p, selection.passed[0]).to_pylist()
-    ]
-    if sorted(labels) == sorted(selection.named(table.numeric)):
-        return Selection(table, table.find(labels))
+    for column in selection.passed:
+        labels = [str(label) for piece in table.pieces() for label in table.column(piece, column).to_pylist()]
+        if sorted(labels) == sorted(selection.named(table.numeric)):
+            return Selection(table, table.find(labels))
     table.notes.append(
         "The row labels differ from the column names; rows and columns are taken to be in the same order."
     )

@@ -1,4 +1,4 @@
-"""Opening a table by the ending of its name."""
+"""Opening a table by the ending of its name, or by the marks of a field's format."""
 
 import os
 from pathlib import Path
@@ -6,12 +6,22 @@ from pathlib import Path
 from lowdim.files.h5ad import cells_of, is_h5ad, read_h5ad
 from lowdim.files.tables.binary import MATRIX_KINDS, PARQUET_KINDS, MatrixTable, ParquetTable
 from lowdim.files.tables.cells import CellTable, is_anndata
+from lowdim.files.tables.fields.arff import read_arff
+from lowdim.files.tables.fields.eurostat import read_eurostat
+from lowdim.files.tables.fields.feature_counts import read_feature_counts
+from lowdim.files.tables.fields.labelled_square import with_number_labels
+from lowdim.files.tables.fields.lines import Lines
+from lowdim.files.tables.fields.phylip import read_phylip
+from lowdim.files.tables.fields.word_vectors import read_word_vectors
 from lowdim.files.tables.options import ReadOptions
 from lowdim.files.tables.table import Table
 from lowdim.files.tables.tenx import is_tenx, read_tenx
 from lowdim.files.tables.text import TextGrid
 from lowdim.files.tables.typed import TypedTable
 from lowdim.files.tables.workbook import WorkbookGrid
+
+# Each gives None for a file that lacks its format's marks.
+FIELD_READERS = (read_arff, read_feature_counts, read_eurostat, read_phylip, read_word_vectors)
 
 
 def kind_of(path: Path) -> str:
@@ -43,6 +53,18 @@ def _opened(path: Path, source: str, options: ReadOptions) -> Table:
         return MatrixTable(path, source, options, kind)
     if kind in (".xls", ".ods", ".xlsb"):
         raise ValueError(f"{source}: {kind} files are not read. Save the sheet as .xlsx or CSV.")
+    workbook = kind in (".xlsx", ".xlsm")
+    if not workbook and (table := _of_a_field(Lines(path, source, options))):
+        return table
     notes: list[str] = []
-    grid = (WorkbookGrid if kind in (".xlsx", ".xlsm") else TextGrid)(path, source, options, notes)
+    grid = (WorkbookGrid if workbook else TextGrid)(path, source, options, notes)
+    if options.header is None:
+        options = with_number_labels(grid, options, notes)
     return TypedTable(grid, source, options, notes)
+
+
+def _of_a_field(lines: Lines) -> Table | None:
+    """Whoever says where the header is takes the file for an ordinary table."""
+    if lines.options.header is not None or not lines.head:
+        return None
+    return next(filter(None, (read(lines) for read in FIELD_READERS)), None)
