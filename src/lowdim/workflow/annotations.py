@@ -40,7 +40,11 @@ def _labels(text: pd.Series, missing_marks: tuple[str, ...]) -> pd.Series:
 
 def _row_names(texts: list[pd.Series], places: np.ndarray) -> np.ndarray:
     """The text column that tells most rows apart, or else their places in the file."""
-    telling = max((text for text in texts if pd.api.types.infer_dtype(text) != "mixed"), key=pd.Series.nunique, default=None)
+    telling = max(
+        (text for text in texts if pd.api.types.infer_dtype(text) != "mixed"),
+        key=pd.Series.nunique,
+        default=None,
+    )
     if telling is not None and telling.nunique() > len(places) / 2:
         return telling.astype(str).to_numpy()
     return np.char.add("row ", places.astype(str))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lowdim.files.standard_input import located
+from lowdim.files.tables.fields.feature_counts import GeneCounts
 from lowdim.files.tables.formats import open_table
 from lowdim.files.tables.options import ReadOptions
 from lowdim.files.tables.table import Table
@@ -25,7 +26,8 @@ class Source:
     def table(self, **changes: Any) -> Table:
         changes.setdefault("text", (*self.options.text, self.label) if self.label else self.options.text)
         table = with_elements(open_table(self.path, replace(self.options, **changes), self.name))
-        return TransposedTable(table) if self.transpose else table
+        turned = isinstance(table, GeneCounts)
+        return TransposedTable(table) if self.transpose and not turned else table
 
 
 @contextmanager

@@ -7,12 +7,13 @@ import numpy as np
 from lowdim.core.arrays import Array, device_of, like, to_device, to_host
 from lowdim.core.caveats import warn
 from lowdim.core.checks import one_of, whole_number
+from lowdim.data.row_labels import in_order_of_rows, with_columns_named, with_labels_as_index
 from lowdim.data.rows import ArrayRows, Requirements, Rows
 from lowdim.methods.base import Reducer, saved
 from lowdim.methods.manifold.preimage import Preimage
 from lowdim.methods.traits import Traits
 from lowdim.neighbors.distances import METRICS, for_metric
-from lowdim.neighbors.precomputed import checked_square, refuse_absent
+from lowdim.neighbors.precomputed import checked_square, refuse_absent, without_negative_rounding
 
 
 class ManifoldMethod(Reducer):
@@ -73,6 +74,22 @@ class ManifoldMethod(Reducer):
         if embedding is None:
             return self.transform(X)
         return to_device(embedding.copy(), device_of(X), embedding.dtype)
+
+    def _rows(self, X: Any, *, reset: bool, y: Any = None, weight: Any = None) -> Rows:
+        """The columns of a labelled square are matched to its rows, and those of new rows to these."""
+        if self._precomputed:
+            names = getattr(self, "feature_names_in_", None)
+            X = with_labels_as_index(X) if reset else with_columns_named(X, names)
+        rows = super()._rows(X, reset=reset, y=y, weight=weight)
+        if self._precomputed and reset:
+            rows = in_order_of_rows(X, rows)
+            if rows.names is not None and all(isinstance(name, str) for name in rows.names):
+                self.feature_names_in_ = np.asarray(rows.names, object)
+        return rows
+
+    def _as_in_fit(self, X: Array) -> Array:
+        """New rows, tidied as the training rows were, so that a training row is known again."""
+        return without_negative_rounding(X) if self._precomputed else X
 
     def _square(self, rows: Rows, *, distances: bool) -> Rows:
         if not self._precomputed:

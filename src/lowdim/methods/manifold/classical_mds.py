@@ -126,6 +126,7 @@ class ClassicalMDS(ManifoldMethod):
     def _place(self, X: Array) -> Array:
         if self._anchors is None:
             return self._map.scores(X)
+        X = self._as_in_fit(X)
         self._check_new(X)
         distances = self._anchors.distances(self._anchors.prepare(cast(X, float)))
         return cast(self._map.scores(distances**2 / -2) * self._anchors.length, dtype_of(X))

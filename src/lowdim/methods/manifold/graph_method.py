@@ -140,6 +140,7 @@ class GraphMethod(ManifoldMethod):
         return max(scores, key=scores.__getitem__)
 
     def _place(self, X: Array) -> Array:
+        X = self._as_in_fit(X)
         results, new = self._known.recall(marked(X) if holds_graph(self._search.anchors) else X)
         if len(new):
             results[new] = self._placed(take_rows(X, new))

@@ -210,6 +210,7 @@ class MDS(ManifoldMethod):
         return self._place_with_stress(X)[:, :-1]
 
     def _place_with_stress(self, X: Array) -> Array:
+        X = self._as_in_fit(X)
         results, new = self._known.recall(X)
         if len(new):
             self._check_new(X)
