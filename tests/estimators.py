@@ -44,3 +44,17 @@ def alike(name, got, want, tol):
         return close(got, want, tol)
     got, want = pdist(np.asarray(got, float)), pdist(want)
     assert np.corrcoef(got, want)[0, 1] > 0.95 and 0.8 < got.mean() / want.mean() < 1.25
+
+
+def takes_only_amounts(name):
+    key = name.partition("+")[0]
+    return key in METHODS and METHODS[key].estimator()._traits.non_negative
+
+
+def amounts(X):
+    """The samples, with no negative value."""
+    return X if X.min() >= 0 else X + 3
+
+
+def suited(name, X):
+    return amounts(X) if takes_only_amounts(name) else X

@@ -17,11 +17,16 @@ from lowdim.core.arrays import dense
 NEARLY_GAUSSIAN = "Sources .* too close to Gaussian"
 # The sheet's last column is a sum of the first two, and factor analysis says so.
 NOISELESS = "Heywood case"
-pytestmark = pytest.mark.filterwarnings("error", f"ignore:{NEARLY_GAUSSIAN}", f"ignore:{NOISELESS}")
+# The sheet's columns are not categories, and MCA says so.
+MEASURED = "Taken as measurements"
+pytestmark = pytest.mark.filterwarnings(
+    "error", f"ignore:{NEARLY_GAUSSIAN}", f"ignore:{NOISELESS}", f"ignore:{MEASURED}"
+)
 
 X, Y = curved()
 TAKES_GAPS = dict.fromkeys(
-    ["ppca", "bayesian_pca", "factor_analysis", "autoencoder", "ksvd", "dictionary_learning"], "it fits gaps"
+    ["ppca", "bayesian_pca", "factor_analysis", "autoencoder", "ksvd", "dictionary_learning", "mca", "famd"],
+    "it fits gaps",
 )
 AWKWARD = {
     "repeated rows": (np.vstack([X] * 3), np.tile(Y, 3)),
@@ -58,6 +63,7 @@ def fitted(name, kind):
         warnings.simplefilter("always", UserWarning)
         warnings.filterwarnings("ignore", NEARLY_GAUSSIAN)
         warnings.filterwarnings("ignore", NOISELESS)
+        warnings.filterwarnings("ignore", MEASURED)
         Z = dense((model := make(name)).fit_transform(*AWKWARD[kind]))
     return model, Z, " ".join(str(warning.message) for warning in caught)
 
@@ -101,6 +107,8 @@ def test_repeating_every_row_changes_at_most_the_scale(name):
 
 @every(
     **dict.fromkeys(["svd", "ksvd", "dictionary_learning"], "it models the data about the origin"),
+    ca="a constant is part of each row's proportions",
+    mca="its inertia is a mean over all the columns",
     ppca="the noise is averaged over all the columns",
     autoencoder="its network grows with the columns",
 )
@@ -120,7 +128,7 @@ def test_identical_rows_are_refused_or_placed_together(name):
         assert np.abs(Z - Z[0]).max() < 1e-12
 
 
-@every(lda="it keeps what separates the classes, not what varies")
+@every(lda="it keeps what separates the classes, not what varies", ca="it gives back proportions")
 def test_the_way_back_beats_the_mean(name):
     model, new = make(name).fit(X, Y), curved(seed=1)[0]
     error = ((model.inverse_transform(model.transform(new)) - new) ** 2).sum()

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from estimators import alike, every, make
+from estimators import alike, every, make, takes_only_amounts
 from samples import close, curved
 from scipy import sparse
 
@@ -25,6 +25,9 @@ FREE_OF_UNITS = (
     "ppca",
     "bayesian-pca",
     "factor-analysis",
+    "ca",
+    "mca",
+    "famd",
     "kernel-pca",
     "lle",
     "spectral",
@@ -33,7 +36,8 @@ FREE_OF_UNITS = (
 SEEDED = "it draws rows by position"
 
 
-def placed(name, fitted=X, new=NEW, y=Y):
+def placed(name, fitted=None, new=None, y=Y):
+    fitted, new = X if fitted is None else fitted, NEW if new is None else new
     return dense(make(name).fit(fitted, y).transform(new))
 
 
@@ -50,6 +54,9 @@ def test_a_nudged_row_lands_beside_itself(name, kind):
     data = {"smooth": X, "tied": counts, "nearly repeated": np.r_[X[:-9], X[:9] + 1e-9]}[kind]
     if kind == "tied" and name == "ksvd":
         pytest.skip("a greedy choice between tied atoms is a jump")
+    if kind == "tied" and name == "mca":
+        pytest.skip("a nudged code is another category")
+    data = data + takes_only_amounts(name)  # a nudged zero would be negative
     model = make(name)
     Z = dense(model.fit_transform(data, Y))
     moved = dense(model.transform(data + 1e-6 * rng.normal(size=data.shape))) - Z
@@ -73,7 +80,7 @@ def test_row_order_does_not_matter(name):
     close(placed(name, X[order], y=Y[order]), placed(name), 1e-5)
 
 
-@every(**UNCENTRED)
+@every(**UNCENTRED, ca="it compares proportions")
 def test_an_offset_in_float32_does_not_matter(name):
     far, far_new = ((A + 1e4).astype(np.float32) for A in (X, NEW))
     near, near_new = (A.astype(float) - 1e4 for A in (far, far_new))

@@ -39,8 +39,8 @@ def in_pieces(monkeypatch):
 
 def source(kind, folder):
     np.save(folder / "x.npy", X)
-    FRAME.assign(name="text").to_csv(folder / "x.csv", index=False)
-    FRAME.assign(name="text").to_parquet(folder / "x.parquet", row_group_size=37)
+    FRAME.assign(name=FRAME.index.map("row {}".format)).to_csv(folder / "x.csv", index=False)
+    FRAME.assign(name=FRAME.index.map("row {}".format)).to_parquet(folder / "x.parquet", row_group_size=37)
     padded = da.from_array(np.r_[X[:50], np.full((20, 5), -1.0), X[50:]], chunks=((50, 20, 99, 1), 5))
     return {
         "mapped": np.load(folder / "x.npy", mmap_mode="r"),

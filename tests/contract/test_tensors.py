@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
-from estimators import alike, every, make
+from estimators import alike, every, make, takes_only_amounts
 from samples import close, curved, holed, low_rank
 
 import lowdim
@@ -75,9 +75,13 @@ def test_tensors_give_the_same_answers_as_tensors(name, device, dtype, offset, t
     close(lowdim.load(tmp_path / "model").transform(new), placed.cpu(), tol)
 
 
-@every(**ON_THE_HOST, autoencoder="its weights outnumber so small a table")
+@every(
+    **ON_THE_HOST,
+    **dict.fromkeys(["mca", "famd"], "categories are coded on the CPU"),
+    autoencoder="its weights outnumber so small a table",
+)
 def test_the_rows_stay_on_their_device(name, device):
-    rows = torch.tensor(low_rank(3000, 30, 3, 0.3), device=device)
+    rows = torch.tensor(low_rank(3000, 30, 3, 0.3) + 9 * takes_only_amounts(name), device=device)
     model = make(name, **({"n_landmarks": 60} if name in ("kernel-pca", "mds") else {}))
     with guard(most=rows.numel() // 3):
         model.fit(rows, np.arange(3000) % 3).transform(rows)

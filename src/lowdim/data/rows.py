@@ -33,6 +33,7 @@ from lowdim.core.arrays import (
 )
 from lowdim.core.blocks import BLOCK_CELLS, BLOCK_ROWS, GPU_BLOCKS, RESIDENT_BYTES, spans
 from lowdim.core.checks import column_name, require_memory
+from lowdim.core.levels import ColumnLevels
 from lowdim.core.precision import dtype_of
 from lowdim.core.progress import progress
 from lowdim.core.threads import in_order
@@ -75,6 +76,7 @@ class Requirements:
     device: Any = None
     target: Target = None
     non_negative: str = ""  # what takes no negative value, in the caller's terms
+    categories: bool = False
 
 
 class BadCell(ValueError):
@@ -107,6 +109,7 @@ class Rows(ABC):
     n_columns: int
     dtype: np.dtype
     names: Any = None
+    levels: ColumnLevels | None = None  # the words that the numbers stand for, if any do
     sparse = False
     resident = False  # whether the rows are in this process's memory
     requirements = Requirements()
@@ -182,6 +185,17 @@ class Rows(ABC):
     def lazily(self, work: Callable[[Array], Array], width: int, dtype: Any) -> "Rows":
         """As `derived`, but never held in memory."""
         return _DerivedRows(self, work, width, dtype)
+
+    def recoded(
+        self,
+        work: Callable[[Array], Array],
+        width: int,
+        masses: Callable[[Array], np.ndarray] | None = None,
+        *,
+        stored_per_row: float | None = None,
+    ) -> "Rows":
+        """As `lazily`, in float64, with `masses(X)` as weights. `stored_per_row` is for sparse results."""
+        return _RecodedRows(self, work, width, masses, stored_per_row)
 
     def _results(self, work: Callable[[Block], T], size: int) -> Iterator[T]:
         size = size or self.block_rows()
@@ -336,3 +350,29 @@ class _DerivedRows(Rows):
 
     def take(self, indices: np.ndarray) -> Array:
         return self._work(self._source.take(indices))
+
+
+class _RecodedRows(_DerivedRows):
+    def __init__(
+        self,
+        source: Rows,
+        work: Callable[[Array], Array],
+        width: int,
+        masses: Callable[[Array], np.ndarray] | None,
+        stored_per_row: float | None,
+    ) -> None:
+        super().__init__(source, work, width, float)
+        self._masses, self._stored_per_row = masses, stored_per_row
+        self.sparse = stored_per_row is not None
+
+    @property
+    def cells_per_row(self) -> float:
+        return self._stored_per_row or self.n_columns
+
+    def reduce(self, work: Callable[[Block], T], merge: Callable[[T, T], T] = add, size: int = 0) -> T:
+        recode, masses = self._work, self._masses
+
+        def recoded(block: Block) -> T:
+            return work(Block(recode(block.X), block.start, weight=masses(block.X) if masses else None))
+
+        return self._source.reduce(recoded, merge, self._size(size))

@@ -10,9 +10,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from lowdim.core.arrays import Array
+from lowdim.core.arrays import Array, to_host
 from lowdim.core.devices import full_precision
+from lowdim.core.levels import ColumnLevels, in_words
 from lowdim.core.threads import using_threads
+from lowdim.data.matrices import is_dask
 from lowdim.data.rows import Requirements, Rows
 from lowdim.data.sources import as_rows
 from lowdim.methods.traits import DataShape, Traits
@@ -28,8 +30,14 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, 
 
     _traits = Traits()
     _saved = saved(
-        "n_components_", "n_features_in_", "feature_names_in_", sklearn_output_config="_sklearn_output_config"
+        "n_components_",
+        "n_features_in_",
+        "feature_names_in_",
+        sklearn_output_config="_sklearn_output_config",
+        levels="_levels",
     )
+
+    _levels: ColumnLevels | None = None  # the words that it was given for numbers, if any
 
     n_jobs: int | None
     n_components_: int
@@ -53,9 +61,22 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, 
         """How many numbers `_place` holds for each row, which sets the block size."""
         return self._n_features_out
 
+    @property
+    def _work_per_restored_row(self) -> int:
+        """The same for `_restore`."""
+        return max(self.n_features_in_, self._work_per_row)
+
     def _requirements(self) -> Requirements:
         traits = self._traits
-        return Requirements(type(self).__name__, traits.gaps, traits.sparse, target=traits.target)
+        name = type(self).__name__
+        return Requirements(
+            name,
+            traits.gaps,
+            traits.sparse,
+            target=traits.target,
+            non_negative=name if traits.non_negative else "",
+            categories=traits.categories,
+        )
 
     @classmethod
     def _most_components(cls, shape: DataShape) -> int:
@@ -139,6 +160,7 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, 
         -------
         array of shape (n_samples, n_features)
             Rows that have those coordinates: exactly for a linear method, and roughly for the others.
+            If the model was fitted on categories, an array of objects with their words.
 
         Examples
         --------
@@ -154,8 +176,12 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, 
                 f"and got {rows.n_columns}."
             )
         with self._working(rows):
-            size = rows.block_rows(max(self.n_features_in_, self._work_per_row))
-            return rows.map(self._frozen(self._restore), self.n_features_in_, size)
+            size = rows.block_rows(self._work_per_restored_row)
+            restored = rows.map(self._frozen(self._restore), self.n_features_in_, size)
+        if not any(found and not found.ordered for found in self._levels or ()):
+            return restored
+        worded = partial(in_words, self._levels or [])
+        return restored.map_blocks(worded, dtype=object) if is_dask(restored) else worded(to_host(restored))
 
     def _mapped(
         self, X: Any, work: Callable[..., Array], width: Callable[[], int | None], *arguments: Any
@@ -177,9 +203,17 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, 
     def _rows(self, X: Any, *, reset: bool, y: Any = None, weight: Any = None) -> Rows:
         import pandas as pd
 
-        rows = as_rows(
-            X, self._requirements(), y, weight, None if reset else getattr(self, "feature_names_in_", None)
-        )
+        from lowdim.data.word_rows import rows_as_fitted, rows_to_fit
+
+        needs, rows = self._requirements(), None
+        names = None if reset else getattr(self, "feature_names_in_", None)
+        if reset:
+            rows = rows_to_fit(X, needs, y, weight)
+        elif self._levels and not isinstance(X, Rows):
+            rows = rows_as_fitted(X, needs, y, weight, names, self._levels)
+        rows = rows or as_rows(X, needs, y, weight, names)
+        if reset and (rows.levels or self._levels):
+            self._levels = rows.levels
         if isinstance(X, Rows) and not reset:
             return rows  # whoever made them has matched their columns to the model's
         header = np.empty((0, rows.n_columns))

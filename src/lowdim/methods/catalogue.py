@@ -8,6 +8,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # for editors and type checkers, which cannot follow the list below
+    from lowdim.methods.categories.ca import CA as CA
+    from lowdim.methods.categories.famd import FAMD as FAMD
+    from lowdim.methods.categories.mca import MCA as MCA
     from lowdim.methods.latent.bayesian_pca import BayesianPCA as BayesianPCA
     from lowdim.methods.latent.factor_analysis import FactorAnalysis as FactorAnalysis
     from lowdim.methods.latent.ppca import PPCA as PPCA
@@ -50,6 +53,9 @@ METHODS = {
     "ppca": Method("PPCA", "latent.ppca"),
     "bayesian-pca": Method("BayesianPCA", "latent.bayesian_pca"),
     "factor-analysis": Method("FactorAnalysis", "latent.factor_analysis"),
+    "ca": Method("CA", "categories.ca"),
+    "mca": Method("MCA", "categories.mca"),
+    "famd": Method("FAMD", "categories.famd"),
     "kernel-pca": Method("KernelPCA", "manifold.kernel_pca"),
     "classical-mds": Method("ClassicalMDS", "manifold.classical_mds"),
     "mds": Method("MDS", "manifold.mds"),

@@ -10,6 +10,7 @@ from lowdim.core.progress import progress
 from lowdim.data.cluster import connect, map_in_order, spread_rows
 from lowdim.data.rows import ArrayRows, Requirements, Rows
 from lowdim.data.table_rows import rows_of_table
+from lowdim.files.tables.coded import levels_of
 from lowdim.files.tables.table import Piece
 from lowdim.workflow.selection import Selection
 
@@ -26,6 +27,7 @@ class Engine:
             rows = rows_of_table(selection.table, selection.used, label)
         else:
             rows = spread_rows(self.client, selection.table, selection.used, label)
+        rows.levels = levels_of(selection.table, selection.used)
         return rows.requiring(Requirements(device=self.device))
 
     def results(self, selection: Selection, work: Callable[[Rows], Any]) -> Iterator[tuple[Piece, Any]]:

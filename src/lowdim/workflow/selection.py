@@ -8,7 +8,9 @@ import numpy as np
 from scipy.sparse import issparse
 
 from lowdim.core.checks import listing
+from lowdim.core.levels import ColumnLevels
 from lowdim.files.tables.cells import CellTable
+from lowdim.files.tables.coded import as_fitted
 from lowdim.files.tables.hints import suspicions, unlike_units
 from lowdim.files.tables.table import Table
 from lowdim.workflow.source import Source
@@ -39,16 +41,18 @@ class Selection:
         return lines + [f"Note: {hint}" for hint in self.hints]
 
 
-def select(table: Table, label: str | None = None, *, units_matter: bool = False) -> Selection:
-    """Every numeric column that holds a value."""
-    used, hints = table.numeric, []
+def select(
+    table: Table, label: str | None = None, *, units_matter: bool = False, among: list[int] | None = None
+) -> Selection:
+    """Every numeric column, or every one `among` some, that holds a value."""
+    used, hints = among or table.numeric, []
     if not used:
         raise ValueError(
             f"{table.source} has no numeric columns. If it should, check --sep, --decimal and --header."
         )
     head = table.numbers(next(table.pieces()), used)
     if not issparse(head):  # a sparse table has no gaps to leave out, and no identifiers
-        names, empty = [table.names[index] for index in used], _empty_columns(table, head)
+        names, empty = [table.names[index] for index in used], _empty_columns(table, used, head)
         if empty.any():
             hints.append(f"Empty, and so not used: {listing(list(compress(names, empty)))}.")
         head = head[: max(100, HINT_CELLS // len(used)), ~empty]
@@ -57,11 +61,11 @@ def select(table: Table, label: str | None = None, *, units_matter: bool = False
     return Selection(table, used, None if label is None else table.find([label])[0], hints)
 
 
-def _empty_columns(table: Table, head: np.ndarray) -> np.ndarray:
-    """Whether each numeric column is empty. The table is read only as far as it takes to know."""
+def _empty_columns(table: Table, columns: list[int], head: np.ndarray) -> np.ndarray:
+    """Whether each of these columns is empty. The table is read only as far as it takes to know."""
     empty, pieces = np.isnan(head).all(axis=0), table.pieces()
     while empty.any() and (piece := next(pieces, None)):
-        empty &= np.isnan(table.numbers(piece, table.numeric)).all(axis=0)
+        empty &= np.isnan(table.numbers(piece, columns)).all(axis=0)
     if empty.all():
         raise ValueError(f"{table.source} has no numbers: every numeric column is empty.")
     return empty
@@ -76,11 +80,20 @@ def _hints(names: list[str], head: np.ndarray, units_matter: bool) -> list[str]:
     return hints
 
 
-def select_for(source: Source, names: Sequence[str] | None, count: int, *, last: bool = False) -> Selection:
+def select_for(
+    source: Source,
+    names: Sequence[str] | None,
+    count: int,
+    *,
+    last: bool = False,
+    levels: ColumnLevels | None = None,
+) -> Selection:
     """The columns that a model expects: by name, or else by position if the count is right.
 
-    With `last`, the last `count` numeric columns will do.
+    With `last`, the last `count` numeric columns will do. `levels` are the words that the model keeps.
     """
+    if levels:
+        return Selection(*as_fitted(source.table, names, levels))
     if names is None:
         return _by_position(source.table(), count, last)
     try:

@@ -1,0 +1,188 @@
+"""Rows of input that has words in it: categories for a method that takes them, ordered scales for any."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.dataset as ds
+
+from lowdim.core.caveats import warn
+from lowdim.core.levels import ColumnLevels
+from lowdim.data.matrices import is_dask
+from lowdim.data.rows import Requirements, Rows
+from lowdim.data.sources import as_rows
+from lowdim.data.table_rows import note_unused, rows_of_table
+from lowdim.files.tables import answers
+from lowdim.files.tables.arrow import HEAD_ROWS
+from lowdim.files.tables.binary import MATRIX_KINDS
+from lowdim.files.tables.coded import as_fitted, levels_of, with_levels
+from lowdim.files.tables.formats import kind_of, open_table
+from lowdim.files.tables.frames import FrameTable, arrow_of, is_frame
+from lowdim.files.tables.options import ReadOptions
+from lowdim.files.tables.parquet import NOT_DATA, PARQUET_KINDS
+from lowdim.files.tables.table import Table
+from lowdim.files.tables.vectors import with_elements
+
+Opener = Callable[..., Table]  # takes the fields of ReadOptions
+
+
+def rows_to_fit(X: Any, requirements: Requirements, y: Any, weight: Any) -> Rows | None:
+    """None if the input has no words that the method could use."""
+    categories = requirements.categories
+    if not (_may_have_categories(X) if categories else _has_scales(X)):
+        return None
+    if is_dask(X):
+        return _dask_rows_to_fit(X, requirements, y, weight)
+    label_names = (y,) if isinstance(y, str) else ()
+    table = _opener(X)(text=label_names)
+    labels = table.find(label_names)
+    others = sorted(set(range(len(table.names))) - {*table.numeric, *labels})
+    coded, used = _chosen(table, answers.answers_in(table, others), categories, labels)
+    rows = rows_of_table(coded, used, labels[0] if labels else None, None if labels else y, weight)
+    rows.levels = levels_of(coded, used)
+    return rows.requiring(requirements)
+
+
+def _chosen(
+    table: Table, found: dict[int, answers.Answers], categories: bool, labels: list[int]
+) -> tuple[Table, list[int]]:
+    if categories:
+        levels, notes = answers.categories_of(table, found)
+        identifiers = answers.numbered_identifiers(table)
+    else:
+        levels, notes, identifiers = answers.declared_scales(table, found), [], []
+    coded = with_levels(table, levels)
+    used = [index for index in coded.numeric if index not in identifiers]
+    if not used:
+        raise ValueError(" ".join([f"{table.source} has no categories or numbers to use.", *notes]))
+    for note in [*table.notes, *notes]:
+        warn(f"{table.source}: {note}")
+    note_unused(table.source, table.names, [*used, *labels])
+    return coded, used
+
+
+def rows_as_fitted(
+    X: Any, requirements: Requirements, y: Any, weight: Any, names: Any, levels: ColumnLevels
+) -> Rows | None:
+    """New rows for a model that keeps these levels. None for plain numbers that it can take as they are."""
+    if is_dask(X) and hasattr(X, "columns"):
+        return _dask_rows(X, requirements, y, weight, list(names), levels)
+    if not (isinstance(X, str | os.PathLike) or is_frame(X)):
+        if all(found is None or found.ordered for found in levels) and not _is_array_of_words(X):
+            return None
+        X = _named(X, names)
+    table, used = as_fitted(_opener(X), names, levels)
+    label = table.find([y])[0] if isinstance(y, str) else None
+    rows = rows_of_table(table, used, label, y if label is None else None, weight)
+    rows.names = None if names is None else list(names)
+    return rows.requiring(requirements)
+
+
+def _named(X: Any, names: Any) -> Any:
+    """An array with as many columns as the model has names, as a frame."""
+    fits = names is not None and np.shape(X)[1:] == (len(names),)
+    return pd.DataFrame(X, columns=list(names)).infer_objects() if fits else X
+
+
+def _opener(X: Any) -> Opener:
+    if isinstance(X, str | os.PathLike):
+        return lambda **options: with_elements(open_table(X, ReadOptions(**options)))
+    if not is_frame(X):
+        if np.ndim(X) != 2:
+            raise ValueError(f"Rows by columns are needed, not shape {np.shape(X)}. Reshape your data.")
+        X = pd.DataFrame(X).infer_objects()
+    named = not isinstance(X, pd.DataFrame) or any(isinstance(name, str) for name in X.columns)
+    return partial(_frame_table, arrow_of(X if named else X.rename(columns="x{}".format)), named)
+
+
+def _frame_table(columns: pa.Table, named: bool, **options: Any) -> Table:
+    table = FrameTable(columns, ReadOptions(**options))
+    table.named = named
+    return with_elements(table)
+
+
+def _is_array_of_words(X: Any) -> bool:
+    if not isinstance(X, np.ndarray | list | tuple):
+        return False
+    cells = np.asarray(X)
+    return cells.dtype.kind in "UT" or (cells.dtype == object and any(isinstance(c, str) for c in cells.flat))
+
+
+def _may_have_categories(X: Any) -> bool:
+    if isinstance(X, str | os.PathLike):
+        return kind_of(Path(X)) not in MATRIX_KINDS
+    if isinstance(X, pd.DataFrame) or (is_dask(X) and hasattr(X, "columns")):
+        named_like_rows = any(answers.IDENTIFIER.search(str(name)) for name in X.columns)
+        return named_like_rows or any(dtype.kind not in "iuf" for dtype in X.dtypes)
+    return is_frame(X) or _is_array_of_words(X)
+
+
+def _has_scales(X: Any) -> bool:
+    """Whether the type of a column gives its words an order. No rows are read to find out."""
+    if isinstance(X, pd.DataFrame) or (is_dask(X) and hasattr(X, "columns")):
+        ordered = (dtype for dtype in X.dtypes if getattr(dtype, "ordered", False))
+        return any(dtype.categories.dtype.kind == "O" for dtype in ordered)
+    if isinstance(X, str | os.PathLike):
+        return any(map(answers.is_ordered, _parquet_types(Path(X))))
+    if isinstance(X, pa.Table | pa.RecordBatch):
+        return any(map(answers.is_ordered, X.schema.types))
+    if is_frame(X) and hasattr(type(X), "clear"):  # Polars: without its rows, so that no query runs
+        return any(map(answers.is_ordered, arrow_of(X.clear()).schema.types))
+    return False
+
+
+def _parquet_types(path: Path) -> list[pa.DataType]:
+    if not path.is_dir() and kind_of(path) not in PARQUET_KINDS:
+        return []
+    try:
+        return ds.dataset(path, format="parquet", ignore_prefixes=NOT_DATA).schema.types
+    except (OSError, pa.ArrowException):  # its reader will say what is wrong
+        return []
+
+
+def _dask_rows_to_fit(X: Any, requirements: Requirements, y: Any, weight: Any) -> Rows:
+    import dask
+
+    parts = [part for part in dask.compute(*map(dask.delayed(_survey), X.to_delayed())) if part is not None]
+    if not parts:
+        raise ValueError("The data frame has no rows of data.")
+    found: dict[int, answers.Answers] = {}
+    for _, of_part in parts:
+        for index, more in of_part.items():
+            found.setdefault(index, answers.Answers()).add(more)
+    head = _opener(pd.concat([rows for rows, _ in parts]))()
+    coded, used = _chosen(head, found, requirements.categories, [])
+    levels = levels_of(coded, used) or [None] * len(used)
+    return _dask_rows(X, requirements, y, weight, [head.names[index] for index in used], levels)
+
+
+def _survey(part: pd.DataFrame) -> tuple[pd.DataFrame, dict[int, answers.Answers]] | None:
+    """A partition's first rows, and its answers."""
+    if part.empty:
+        return None
+    table = _opener(part)()
+    others = sorted(set(range(len(table.names))) - set(table.numeric))
+    return part.head(HEAD_ROWS), answers.answers_in(table, others)
+
+
+def _dask_rows(
+    X: Any, requirements: Requirements, y: Any, weight: Any, names: list[str], levels: ColumnLevels
+) -> Rows:
+    empty = pd.DataFrame(columns=names, dtype=float)
+    coded = X.map_partitions(partial(_coded_part, names, levels), meta=empty)
+    rows = as_rows(coded, requirements, y, weight)
+    rows.levels = levels if any(levels) else None
+    return rows
+
+
+def _coded_part(names: list[str], levels: ColumnLevels, part: pd.DataFrame) -> pd.DataFrame:
+    if part.empty:
+        return pd.DataFrame(columns=names, dtype=float)
+    table, used = as_fitted(_opener(part), names, levels)
+    codes = np.vstack([table.numbers(piece, used) for piece in table.pieces()])
+    return pd.DataFrame(codes, part.index, names)

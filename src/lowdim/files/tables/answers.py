@@ -1,0 +1,159 @@
+"""What a table's columns of words hold, and which of them are categories or lie on an ordered scale."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lowdim.core.checks import listing
+from lowdim.core.levels import Levels
+from lowdim.files.tables.hints import IDENTIFIER
+from lowdim.files.tables.table import Table
+
+# Fewer than the marks of a missing number, since "none" and "-" are answers.
+NO_ANSWER = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?")
+MOST_LEVELS = 100_000  # a column with more is not counted further
+FEW_LEVELS = 10  # up to this many distinct words are categories, however few the rows
+NAMING_SHARE = 0.5  # of its cells; a column with more distinct words than this names its rows
+NEARLY = 0.5  # of its cells; a column with more than this on a scale was probably meant to be on it
+
+
+@dataclass
+class Answers:
+    counts: Counter[str] = field(default_factory=Counter)
+    declared: set[tuple[str, ...]] = field(default_factory=set)  # the orders that its type gives
+
+    def add(self, other: "Answers") -> None:
+        if len(self.counts) <= MOST_LEVELS:
+            self.counts.update(other.counts)
+            self.declared |= other.declared
+
+    def given(self, marks: Sequence[str]) -> Counter[str]:
+        """The counts, without the marks of a missing value."""
+        absent = {*NO_ANSWER, *marks}
+        return Counter({word: count for word, count in self.counts.items() if word not in absent})
+
+
+def loosely(word: str) -> str:
+    return "".join(word.casefold().split())
+
+
+def holds_words(kind: pa.DataType) -> bool:
+    return pa.types.is_string(kind) or pa.types.is_large_string(kind)
+
+
+def words_of(values: pa.Array) -> list[str]:
+    """Any cells as text, with "" for a missing one."""
+    return pc.utf8_trim_whitespace(values.cast(pa.large_string())).fill_null("").to_pylist()
+
+
+def answers_in(table: Table, columns: Iterable[int], most_pieces: int | None = None) -> dict[int, Answers]:
+    """One pass. Columns of other things than words, categoricals or true and false are left out."""
+    found = {index: Answers() for index in columns}
+    for piece in islice(table.pieces(), most_pieces if found else 0):
+        for index in list(found):
+            cells = table.column(piece, index)
+            kind = cells.type
+            if not (holds_words(kind) or pa.types.is_dictionary(kind) or pa.types.is_boolean(kind)):
+                del found[index]
+            elif len(found[index].counts) <= MOST_LEVELS:
+                found[index].add(_answers(cells))
+    return found
+
+
+def _answers(cells: pa.Array) -> Answers:
+    answers, tally = Answers(), pc.value_counts(cells)
+    for word, count in zip(words_of(tally.field("values")), tally.field("counts").to_pylist(), strict=True):
+        answers.counts[word] += count
+    if is_ordered(cells.type):
+        answers.declared.add(tuple(words_of(cells.dictionary)))
+    return answers
+
+
+def is_ordered(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_dictionary(kind) and kind.ordered)
+
+
+def categories_of(table: Table, answers: dict[int, Answers]) -> tuple[dict[int, Levels], list[str]]:
+    """The levels of each column that is a question, and notes."""
+    levels, naming = {}, []
+    for index, found in answers.items():
+        counts = found.given(table.given_marks)
+        if len(counts) > min(MOST_LEVELS, max(FEW_LEVELS, NAMING_SHARE * counts.total())):
+            naming.append(table.names[index])
+        elif counts:
+            order = max(sorted(found.declared), key=len, default=())
+            listed = [word for word in order if word in counts]
+            levels[index] = Levels((*listed, *sorted(set(counts) - set(order))))
+    note = f"Too many distinct words to be categories, and so not used: {listing(naming)}."
+    return levels, [note] if naming else []
+
+
+def numbered_identifiers(table: Table) -> list[int]:
+    """Numeric columns that are named like an identifier, and give each row its own whole number."""
+    named = [index for index in table.numeric if IDENTIFIER.search(table.names[index])]
+    if not named:
+        return []
+    head = table.numbers(next(table.pieces()), named).T
+    distinct = [(column % 1 == 0).all() and len(np.unique(column)) == len(column) for column in head]
+    return [index for index, flag in zip(named, distinct, strict=True) if flag]
+
+
+def declared_scales(table: Table, answers: dict[int, Answers]) -> dict[int, Levels]:
+    """The levels of each column whose type gives its words an order."""
+    for index, found in answers.items():
+        if len(found.declared) > 1:
+            raise ValueError(
+                f'The parts of {table.source} order the categories of "{table.names[index]}" differently. '
+                "Give them all the same categories."
+            )
+    return {index: Levels(min(found.declared), True) for index, found in answers.items() if found.declared}
+
+
+def parsed_scale(text: str) -> Levels:
+    words = tuple(word.strip() for word in text.split(";" if ";" in text else ","))
+    if len(words) < 2 or "" in words or len(set(map(loosely, words))) < len(words):
+        raise ValueError(
+            f'--order needs different answers from least to most, as in "never,often,always", not "{text}".'
+        )
+    return Levels(words, ordered=True)
+
+
+def given_scales(
+    table: Table, answers: dict[int, Answers], scales: Sequence[Levels]
+) -> tuple[dict[int, Levels], list[str]]:
+    """For each column, the first scale that has all its answers; and notes. A scale must fit some column."""
+    levels: dict[int, Levels] = {}
+    near: dict[int, str] = {}
+    notes, unused = [], []
+    for scale in scales:
+        known, taken = set(map(loosely, scale.words)), []
+        for index, found in answers.items():
+            counts = found.given(table.given_marks)
+            strays = Counter({word: n for word, n in counts.items() if loosely(word) not in known})
+            if counts and not strays and index not in levels:
+                levels[index] = scale
+                taken.append(table.names[index])
+            elif strays and strays.total() < (1 - NEARLY) * counts.total():
+                shown = listing([f'"{word}"' for word, _ in strays.most_common()], 3)
+                near[index] = (
+                    f'"{table.names[index]}" nearly fits --order, but also has {shown}. '
+                    "Mend that, add it to the order, or give it with --na."
+                )
+        steps = ", ".join(f"{word} = {number}" for number, word in enumerate(scale.words, 1))
+        if taken:
+            notes.append(f"Read as {steps}: {listing(taken, 12)}.")
+        else:
+            unused.append(",".join(scale.words))
+    strays_notes = [note for index, note in near.items() if index not in levels]
+    if unused:
+        raise ValueError(
+            " ".join(
+                [f'--order "{unused[0]}" is left with no column whose answers it covers.', *strays_notes[:3]]
+            )
+        )
+    return levels, notes + strays_notes

@@ -1,0 +1,94 @@
+"""A table whose columns of words read as the numbers of their levels."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lowdim.core.caveats import warn
+from lowdim.core.checks import listing
+from lowdim.core.levels import ColumnLevels, Levels
+from lowdim.files.tables.answers import NO_ANSWER, loosely, words_of
+from lowdim.files.tables.arrow import holds_numbers
+from lowdim.files.tables.table import Piece, Table
+
+
+class CodedTable(Table):
+    def __init__(self, table: Table, levels: dict[int, Levels]) -> None:
+        self._table, self.levels = table, levels
+        self.source, self.names, self.named, self.notes = table.source, table.names, table.named, table.notes
+        self.small, self.n_rows, self.given_marks = table.small, table.n_rows, table.given_marks
+        self.numeric = sorted({*table.numeric, *levels})
+
+    def pieces(self) -> Iterator[Piece]:
+        return self._table.pieces()
+
+    def loaders(self) -> list[tuple[int, Callable[[], Piece]]] | None:
+        return self._table.loaders()
+
+    def column(self, piece: Piece, index: int) -> pa.Array:
+        return self._table.column(piece, index)
+
+    def numbers(self, piece: Piece, columns: Sequence[int]) -> np.ndarray:
+        values = np.empty((len(columns), len(piece.places)))
+        if plain := [at for at, index in enumerate(columns) if index not in self.levels]:
+            values[plain] = self._table.numbers(piece, [columns[at] for at in plain]).T
+        for at, index in enumerate(columns):
+            if index in self.levels:
+                values[at] = self._codes(piece, index)
+        return values.T
+
+    def _codes(self, piece: Piece, index: int) -> np.ndarray:
+        cells, levels = self.column(piece, index), self.levels[index]
+        if pa.types.is_null(cells.type) or (levels.ordered and holds_numbers(cells.type)):
+            return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        cells = pc.dictionary_encode(cells)
+        words = [*words_of(cells.dictionary), ""]
+        places = cells.indices.cast(pa.int32()).fill_null(len(words) - 1).to_numpy()
+        codes = np.array(self._codes_of(words, levels), float)
+        found = codes[places]
+        if not codes.all() and len(unknown := np.flatnonzero(found == 0)):
+            shown = listing([f'"{words[place][:60]}"' for place in np.unique(places[unknown])], 3)
+            if levels.ordered:
+                raise ValueError(
+                    f'{self.cell(piece, unknown[0], index)}: "{words[places[unknown[0]]][:60]}" is not on '
+                    f"its scale ({listing(levels.words, 12)}). Mend it, or mark it as missing."
+                )
+            warn(f'The fit saw no {shown} in "{self.names[index]}", so it counts as a missing value.')
+            found[unknown] = np.nan
+        return found
+
+    def _codes_of(self, words: list[str], levels: Levels) -> list[float]:
+        """NaN for a missing value, and 0 for an unknown word. Case and spacing may differ."""
+        exact: dict[str, float] = dict.fromkeys(NO_ANSWER, np.nan)
+        exact |= {word: code for code, word in enumerate(levels.words, 1)}
+        exact |= dict.fromkeys(self.given_marks, np.nan)
+        loose = {loosely(word): code for code, word in enumerate(levels.words, 1)}
+        return [exact[word] if word in exact else loose.get(loosely(word), 0) for word in words]
+
+
+def with_levels(table: Table, levels: dict[int, Levels]) -> Table:
+    return CodedTable(table, levels) if levels else table
+
+
+def levels_of(table: Table, columns: Sequence[int]) -> ColumnLevels | None:
+    return [table.levels.get(index) for index in columns] if isinstance(table, CodedTable) else None
+
+
+def as_fitted(
+    open_as: Callable[..., Table], names: Sequence[str] | None, levels: ColumnLevels
+) -> tuple[Table, list[int]]:
+    """New rows for a model, and the columns that it takes. `open_as` takes `text` and `numeric` options."""
+    if names is None:
+        table = open_as()
+        if len(table.names) != len(levels):
+            raise ValueError(
+                f"The model takes {len(levels):,} columns, and {table.source} has {len(table.names):,}."
+            )
+        names = table.names
+    words = tuple(name for name, found in zip(names, levels, strict=True) if found)
+    numbers = tuple(name for name, found in zip(names, levels, strict=True) if not found)
+    table = open_as(text=words, numeric=numbers)
+    used = table.find(list(names))
+    return with_levels(table, {at: found for at, found in zip(used, levels, strict=True) if found}), used

@@ -1,0 +1,1 @@
+"""Weighted PCAs of counts and of categories."""

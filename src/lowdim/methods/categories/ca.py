@@ -1,0 +1,109 @@
+"""Correspondence analysis (Benzécri 1973; Greenacre 1984).
+
+With row masses r and column masses c, it is the PCA of the row profiles x / Σx, each column divided by √c
+and each row weighted by r. Distances between rows are then chi-squared distances.
+"""
+
+import numpy as np
+
+from lowdim.core.arrays import Array, cast, like, nonzero_or_one, scale_columns, scale_rows, to_host
+from lowdim.core.checks import enough_rows
+from lowdim.data.rows import ArrayRows, Block, Rows
+from lowdim.methods.base import saved
+from lowdim.methods.categories.base import WeightedPCA, source_names
+from lowdim.methods.traits import DataShape, Traits
+
+
+class CA(WeightedPCA):
+    """Correspondence analysis of a table of counts, dense or sparse.
+
+    Rows with the same proportions land together, whatever their totals. An empty row or column has no say
+    in the fit, and lies at the origin. `inverse_transform` gives proportions, since a row's total is not
+    in its coordinates.
+
+    Parameters
+    ----------
+    n_components : int or None, default=2
+        The number of axes. None keeps all that have any inertia.
+    n_jobs : int or None, default=None
+        The number of threads. None or -1 uses every CPU, and -2 all but one.
+
+    Attributes
+    ----------
+    eigenvalues_ : ndarray of shape (n_components,)
+        The inertia of each axis, as FactoMineR gives it.
+    explained_variance_ratio_ : ndarray of shape (n_components,)
+        Each axis's share of the total inertia.
+    total_inertia_ : float
+        The table's chi-squared statistic over its total.
+    column_coordinates_ : ndarray of shape (n_features, n_components)
+        The principal coordinates of the columns. `transform` gives those of the rows.
+    column_names_ : ndarray of shape (n_features,)
+        A name for each row of `column_coordinates_`.
+    column_masses_ : ndarray of shape (n_features,)
+        Each column's share of the table's total.
+    n_components_ : int
+        The number of axes kept.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if the data had any.
+
+    Examples
+    --------
+    >>> from lowdim import CA
+    >>> CA(1).fit([[30, 10], [10, 30]]).eigenvalues_.round(6)
+    array([0.25])
+    """
+
+    _traits = Traits(non_negative=True, ignores_units=True, explains="the inertia")
+    _saved = WeightedPCA._saved | saved(total="_total")
+
+    @classmethod
+    def _most_components(cls, shape: DataShape) -> int:
+        return min(shape.n_rows, shape.n_columns) - 1
+
+    def _fit(self, rows: Rows) -> None:
+        count, sums = rows.reduce(_count_and_sums)
+        enough_rows(count)
+        self._total = float(sums.sum())
+        if not self._total:
+            raise ValueError("Every cell is 0, and CA needs counts.")
+        self.column_masses_ = sums / self._total
+        stored = rows.cells_per_row if rows.sparse else None
+        coded = rows.recoded(
+            self._frozen(self._coded), rows.n_columns, self._frozen(self._row_masses), stored_per_row=stored
+        )
+        if rows.resident:  # the iterative solver passes over it many times
+            coded = ArrayRows(coded.whole(), coded.requirements, weight=self._row_masses(rows.whole()))
+        axes = self._find_axes(coded)
+        self.column_coordinates_ = axes * np.sqrt(self.eigenvalues_) * self._column_scales[:, None]
+        self.column_names_ = np.array(source_names(rows), object)
+
+    @property
+    def _column_scales(self) -> np.ndarray:
+        return (self.column_masses_ > 0) / np.sqrt(nonzero_or_one(self.column_masses_))
+
+    @property
+    def _column_sources(self) -> np.ndarray:
+        """The column of the data that each coded column comes from."""
+        return np.arange(self.n_features_in_)
+
+    def _row_totals(self, X: Array) -> Array:
+        """Over the columns that the fit had counts in."""
+        X = cast(X, float)
+        return X @ like(self.column_masses_ > 0, X)
+
+    def _row_masses(self, X: Array) -> np.ndarray:
+        return to_host(self._row_totals(X)) / self._total
+
+    def _coded(self, X: Array) -> Array:
+        profiles = scale_rows(cast(X, float), 1 / nonzero_or_one(self._row_totals(X)))
+        return scale_columns(profiles, self._column_scales)
+
+    def _restore(self, Z: Array) -> Array:
+        return scale_columns(self._projection.rows(Z), np.sqrt(self.column_masses_))
+
+
+def _count_and_sums(block: Block) -> tuple[int, np.ndarray]:
+    return block.X.shape[0], to_host(cast(block.X, float).sum(axis=0))

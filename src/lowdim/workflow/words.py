@@ -1,0 +1,73 @@
+"""Columns of words as data: on the scales that a person gives, or as categories."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from lowdim.core.checks import listing
+from lowdim.files.tables import answers
+from lowdim.files.tables.coded import with_levels
+from lowdim.files.tables.table import Table
+from lowdim.workflow.selection import Selection, select
+from lowdim.workflow.source import Source
+
+WAY_OUT = (
+    '-m famd uses categories beside numbers, and --order "never,sometimes,often" turns answers on a scale '
+    "into numbers."
+)
+
+
+def select_with_words(
+    source: Source, orders: Sequence[str] = (), *, categories: bool = False, units_matter: bool = False
+) -> Selection:
+    """The numeric columns, those that fit one of `orders`, and with `categories` all other questions."""
+    if not orders and not categories:
+        return _numbers_only(source, units_matter)
+    scales = list(map(answers.parsed_scale, orders))
+    table = source.table(numeric=())  # --columns may name words
+    asked = set(table.find(source.options.numeric))
+    free = (asked or set(range(len(table.names)))) - _kept_out(source, table)
+    found = answers.answers_in(table, sorted(free - set(table.numeric)))
+    levels, notes = answers.given_scales(table, found, scales)
+    used = free.intersection(table.numeric)
+    if categories:
+        unordered, more = answers.categories_of(table, {i: found[i] for i in found if i not in levels})
+        levels, notes = levels | unordered, notes + more
+        if not asked and (identifiers := answers.numbered_identifiers(table)):
+            used -= set(identifiers)
+            notes.append(
+                f"Like an identifier, and so not used: {listing([table.names[i] for i in identifiers])}."
+            )
+    if left := asked & free - used - set(levels):
+        raise ValueError(
+            " ".join([f'"{table.names[min(left)]}" cannot be used as data.', *(notes or [WAY_OUT])])
+        )
+    if not used and not levels:
+        raise ValueError(" ".join([f"{table.source} has no categories or numbers to use.", *notes]))
+    columns = sorted({*used, *levels})
+    selection = select(with_levels(table, levels), source.label, units_matter=units_matter, among=columns)
+    return replace(selection, hints=[*notes, *selection.hints])
+
+
+def _kept_out(source: Source, table: Table) -> set[int]:
+    if source.transpose:  # the flags name the file's columns, which are now rows
+        return set()
+    return set(table.find([*source.options.text, *filter(None, [source.label])]))
+
+
+def _numbers_only(source: Source, units_matter: bool) -> Selection:
+    """With a hint if most of the table is questions, and passes through."""
+    table = source.table()
+    others = sorted(set(range(len(table.names))) - set(table.numeric) - _kept_out(source, table))
+    questions = {}
+    if len(others) > len(table.numeric) and not source.options.numeric:
+        questions, _ = answers.categories_of(table, answers.answers_in(table, others, most_pieces=1))
+    if questions and not table.numeric:
+        raise ValueError(
+            f"{table.source} has no numeric columns, only text. {WAY_OUT} "
+            "If it should have numbers, check --sep, --decimal and --header."
+        )
+    selection = select(table, source.label, units_matter=units_matter)
+    if len(questions) <= len(selection.used):
+        return selection
+    hint = f"{len(questions):,} of the {len(table.names):,} columns are text, and are not used. {WAY_OUT}"
+    return replace(selection, hints=[*selection.hints, hint])
