@@ -13,6 +13,7 @@ import pyarrow.dataset as ds
 
 from lowdim.core.caveats import warn
 from lowdim.core.levels import ColumnLevels
+from lowdim.core.threads import in_order
 from lowdim.data.matrices import is_dask
 from lowdim.data.rows import Requirements, Rows
 from lowdim.data.sources import as_rows
@@ -97,7 +98,16 @@ def _opener(X: Any) -> Opener:
             raise ValueError(f"Rows by columns are needed, not shape {np.shape(X)}. Reshape your data.")
         X = pd.DataFrame(X).infer_objects()
     named = not isinstance(X, pd.DataFrame) or any(isinstance(name, str) for name in X.columns)
-    return partial(_frame_table, arrow_of(X if named else X.rename(columns="x{}".format)), named)
+    columns = arrow_of(X if named else X.rename(columns="x{}".format))
+    encoded = list(in_order(_encoded, columns.columns))
+    return partial(
+        _frame_table, pa.table(encoded, columns.column_names, metadata=columns.schema.metadata), named
+    )
+
+
+def _encoded(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Words as a dictionary, so that each is looked up once, and not on every pass."""
+    return cells.dictionary_encode() if answers.holds_words(cells.type) else cells
 
 
 def _frame_table(columns: pa.Table, named: bool, **options: Any) -> Table:

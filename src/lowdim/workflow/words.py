@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lowdim.core.checks import listing
+from lowdim.core.levels import Levels
 from lowdim.files.tables import answers
 from lowdim.files.tables.coded import with_levels
 from lowdim.files.tables.table import Table
@@ -58,7 +59,7 @@ def _numbers_only(source: Source, units_matter: bool) -> Selection:
     """With a hint if most of the table is questions, and passes through."""
     table = source.table()
     others = sorted(set(range(len(table.names))) - set(table.numeric) - _kept_out(source, table))
-    questions = {}
+    questions: dict[int, Levels] = {}
     if len(others) > len(table.numeric) and not source.options.numeric:
         questions, _ = answers.categories_of(table, answers.answers_in(table, others, most_pieces=1))
     if questions and not table.numeric:
