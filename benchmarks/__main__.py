@@ -16,6 +16,7 @@ FAMILIES = [
     "neural",
     "judging",
     "dimension",
+    "reading",
     "large",
 ]
 

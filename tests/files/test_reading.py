@@ -1,5 +1,8 @@
+import csv
 import gzip
+import io
 import zipfile
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -12,7 +15,8 @@ from samples import reference
 from scipy import sparse
 
 from lowdim import read_table
-from lowdim.files.tables import body, typed, workbook
+from lowdim.files.tables import text, typed, workbook
+from lowdim.files.tables.options import ReadOptions
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -184,8 +188,8 @@ def test_any_bytes_give_a_table_or_a_clear_error(tmp_path_factory, content, kind
         assert str(path) in str(error)
 
 
-def test_a_long_file_streams_through_both_parsers(read, monkeypatch):
-    monkeypatch.setattr(body, "BATCH_CELLS", 60)
+def test_a_long_file_streams(read, monkeypatch):
+    monkeypatch.setattr(text, "BATCH_CHARACTERS", 60)
     monkeypatch.setattr(typed, "HELD_CELLS", 100)
     lines = ["title", "", "name,x,y", *(f'"n\n{i}",{i}.5,{-i}' for i in range(500))]
     lines[10:10], lines[300:300], lines[400:400] = [""], [""], ["   "]
@@ -252,7 +256,7 @@ def test_cells_such_as_1_234_are_never_silently_thousands(read, tmp_path):
 )
 @pytest.mark.parametrize("held", [100, 10**6])
 def test_margins_are_left_out_aloud_at_any_size(read, monkeypatch, margin, held):
-    monkeypatch.setattr(body, "BATCH_CELLS", 60)
+    monkeypatch.setattr(text, "BATCH_CHARACTERS", 60)
     monkeypatch.setattr(typed, "HELD_CELLS", held)
     with pytest.warns(UserWarning, match="Left out"):
         frame = read(CLEAN + "x,0,0\n" * 200 + margin)
@@ -269,7 +273,7 @@ def test_a_column_is_judged_on_all_its_length(read, monkeypatch):
     monkeypatch.setattr(typed, "JUDGED_CELLS", 10)
     with pytest.raises(ValueError, match='row 2, column "b": "pending"'):
         read("a,b\n" + "1,pending\n" * 300 + "1,2\n" * 900)
-    monkeypatch.setattr(body, "BATCH_CELLS", 60)
+    monkeypatch.setattr(text, "BATCH_CHARACTERS", 60)
     monkeypatch.setattr(typed, "HELD_CELLS", 100)
     assert read("a,b\n" + "1,\n" * 900 + "1,late\n")["b"].iloc[-1] == "late"
 
@@ -311,3 +315,95 @@ def test_error_cells_of_a_workbook_are_pointed_out(tmp_path):
         sheet.write_formula(3, 1, "=1/0", value="#DIV/0!")
     with pytest.warns(UserWarning, match="B4"):
         assert np.isnan(read_table(tmp_path / "t.xlsx")["b"][2])
+
+
+@pytest.fixture(params=["held", "streamed"])
+def any_size(request, monkeypatch):
+    if request.param == "streamed":
+        monkeypatch.setattr(text, "BATCH_CHARACTERS", 30)
+        monkeypatch.setattr(text, "KEPT_CHARACTERS", 100)
+        monkeypatch.setattr(typed, "HELD_CELLS", 20)
+
+
+@pytest.mark.parametrize("word", ["Sum", "Mean", "Std", "Median", "Min", "Max"])
+@pytest.mark.parametrize("first", [False, True])
+def test_a_summary_is_left_out_only_if_every_cell_bears_it_out(read, any_size, word, first):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(9, 3, (30, 4)).round(2), columns=list("abcd"))
+    summary = frame.agg([word.lower()]).round(2).set_axis([word])
+
+    def saved():
+        rows = frame.rename("r{}".format)
+        return pd.concat([summary, rows] if first else [rows, summary]).to_csv(index_label="name")
+
+    with pytest.warns(UserWarning, match=f"Left out row {2 if first else 32}.*--keep-summaries"):
+        same(read(saved()).iloc[:, 1:], frame)
+    assert len(read(saved(), keep_summaries=True)) == 31
+    summary["c"] += 2
+    assert len(read(saved())) == 31
+
+
+def test_a_person_called_max_is_kept(read, any_size):
+    assert len(read("name,sex,a,b\n" + "Ann,f,1,5\nBo,m,5,2\n" * 9 + "Max,m,5,5\n")) == 19
+    frame = read("name,a,b\n" + "Ann,1,5\nBo,5,2\n" * 9 + "Max,2,3\nTotal,56,66\n")
+    assert frame["name"].iloc[-1] == "Max"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("gbk", "北京市 上海市 广东省"),
+        ("cp949", "서울특별시 부산광역시 경기도"),
+        ("cp874", "กรุงเทพมหานคร เชียงใหม่ ภูเก็ต"),
+        ("cp932", "東京都 大阪府 さいたま市"),
+        ("cp1251", "Москва Казань Самара"),
+        ("cp1252", "München Köln Gießen"),
+        ("cp1252", "Orléans Besançon Nîmes"),
+    ],
+)
+def test_code_pages_of_any_script_are_read(read, encoding, words):
+    towns = words.split() * 10
+    saved = pd.DataFrame({"town": towns, "x": np.arange(30) / 7}).to_csv(index=False)
+    assert read(saved.encode(encoding))["town"].tolist() == towns
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("cp1252", "température"), ("cp949", "몸무게와 나이")])
+def test_a_code_page_is_found_from_the_header_alone(read, encoding, name):
+    saved = pd.DataFrame({name: np.arange(300) / 2, "x": 7}).to_csv(index=False)
+    assert read(saved.encode(encoding)).columns[0] == name
+
+
+def test_long_identifiers_keep_every_digit(read, any_size, tmp_path):
+    ids = [str(1234567890123456789 + row) for row in range(20)]
+    frame = pd.DataFrame({"id": ids, "x": np.arange(20) / 4, "micros": 1_700_000_000_000_001})
+    with pytest.warns(UserWarning, match='lose digits: "id"\\.'):
+        same(read(frame.to_csv(index=False)), frame)
+    frame.to_excel(tmp_path / "text.xlsx", index=False)
+    same(read_table(tmp_path / "text.xlsx"), frame)
+    frame.assign(id=range(100, 120)).to_excel(tmp_path / "short.xlsx", index=False)
+    with zipfile.ZipFile(tmp_path / "short.xlsx") as short, zipfile.ZipFile(tmp_path / "t.xlsx", "w") as long:
+        for name in short.namelist():
+            content = short.read(name).decode()
+            for row, digits in enumerate(ids, 100):
+                content = content.replace(f"<v>{row}</v>", f"<v>{digits}</v>")
+            long.writestr(name, content)
+    same(read_table(tmp_path / "t.xlsx"), frame)
+
+
+def test_one_long_identifier_among_short_ones_is_not_rounded_in_silence(read, any_size, monkeypatch):
+    monkeypatch.setattr(typed, "JUDGED_CELLS", 10)
+    with pytest.warns(UserWarning, match="loses? digits"):
+        read("id,x\n" + "7,1.5\n" * 901 + "1234567890123456789,2\n")
+
+
+@settings(max_examples=150)
+@given(
+    rows=st.lists(st.lists(st.text('aé1,;"\n', max_size=5), min_size=1, max_size=4), min_size=1, max_size=8),
+    size=st.integers(1, 40),
+)
+def test_rows_of_any_length_are_parsed_as_python_writes_them(tmp_path_factory, rows, size):
+    saved, path = io.StringIO(), tmp_path_factory.mktemp("t") / "t.csv"
+    csv.writer(saved).writerows(rows)
+    path.write_bytes(saved.getvalue().encode())
+    grid = text.TextGrid(path, "t.csv", ReadOptions(sep=",", encoding="utf-8"), [])
+    with patch.object(text, "BATCH_CHARACTERS", size), patch.object(text, "KEPT_CHARACTERS", 20):
+        assert list(grid.rows()) == list(grid.rows()) == rows

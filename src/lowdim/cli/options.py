@@ -63,6 +63,9 @@ class Reading(NamedTuple):
     na: list[str] | None = Option(
         None, metavar="MARK", help="A further mark for a missing value, such as -999."
     )
+    keep_summaries: bool = Option(
+        False, "--keep-summaries", help="Keep a row that holds the total, mean or the like of the others."
+    )
 
     def without(self, column: str) -> "Reading":
         """The same flags, with one more column kept out of the data."""
@@ -75,7 +78,15 @@ class Reading(NamedTuple):
 
         na, text, numeric = (tuple(given or ()) for given in (self.na, self.drop, self.columns))
         options = ReadOptions(
-            self.sep, self.decimal, self.encoding, self.header, self.sheet, na, text, numeric
+            self.sep,
+            self.decimal,
+            self.encoding,
+            self.header,
+            self.sheet,
+            na,
+            text,
+            numeric,
+            keep_summaries=self.keep_summaries,
         )
         return open_source(data, options, self.transpose, label)
 

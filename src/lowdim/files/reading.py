@@ -25,6 +25,7 @@ def read_table(
     sheet: str | int | None = None,
     na: Any = (),
     text: str | Sequence[str] = (),
+    keep_summaries: bool = False,
 ) -> pd.DataFrame:
     """Read CSV, TSV, aligned text (gzipped too), XLSX, Parquet, .npy, sparse .npz or Matrix Market.
 
@@ -49,6 +50,8 @@ def read_table(
         Further marks for a missing number, such as -999.
     text : str or list of str, default=()
         Columns to keep as text, even if they hold numbers.
+    keep_summaries : bool, default=False
+        Whether to keep a first or last row that holds the total, the mean or the like of the others.
 
     Returns
     -------
@@ -65,7 +68,9 @@ def read_table(
     [1.5, 2.25, nan]
     """
     sheet = None if sheet is None else str(sheet)
-    options = ReadOptions(sep, decimal, encoding, header, sheet, _strings(na), _strings(text))
+    options = ReadOptions(
+        sep, decimal, encoding, header, sheet, _strings(na), _strings(text), keep_summaries=keep_summaries
+    )
     with located(path) as (file, source):
         table = open_table(file, options, source)
         blocks = []

@@ -5,15 +5,15 @@ from itertools import chain, islice, pairwise
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
+import pyarrow.compute as pc
 
-from lowdim.files.tables.columns import blank, joined
 from lowdim.files.tables.layout import PREAMBLE_ROWS, extent, find_layout
 from lowdim.files.tables.margins import is_note
 from lowdim.files.tables.numbers import Numerals
+from lowdim.files.tables.strings import Ragged, Strings, TypedPiece
 from lowdim.files.tables.table import Piece
 
-BATCH_CELLS = 2**18  # parsed at a time in Python, where each cell is an object
+BATCH_CELLS = 2**18  # held at a time in Python, where each cell is an object
 
 
 class Body:
@@ -21,40 +21,37 @@ class Body:
         self, grid: Any, header: int | None, numerals: Numerals, tell: Callable[[str, str], None]
     ) -> None:
         self._grid, self._numerals, self._tell = grid, numerals, tell
-        head = list(islice(grid.rows(), 3 * PREAMBLE_ROWS + (header or 0)))
-        self.layout = find_layout(head, header, numerals, grid.source)
+        self.layout = find_layout(_head(iter(grid.rows()), header or 0), header, numerals, grid.source)
         self._least_width = extent(self.layout.names or []) or self.layout.width
-        self._row_bytes = max(len("".join(row)) + len(row) for row in head)
 
     def pieces(self) -> Iterator[Piece]:
-        for piece, last in with_last(self._parse()):
-            count, rows = len(piece.places), _blank_after_first_cell(piece)
-            closing = last & (rows == np.arange(count - len(rows), count))
+        for piece, following in pairwise(chain(self._rectangles(), [None])):
+            count, rows = len(piece.places), _blank_after_first_cell(piece.cells)
+            closing = (following is None) & (rows == np.arange(count - len(rows), count))
             kept = np.ones(count, bool)
-            for row, text, alone in zip(rows, piece.cells[0].take(rows).to_pylist(), closing, strict=True):
+            for row, text, alone in zip(rows, piece.cells.rows(rows)[0].to_pylist(), closing, strict=True):
                 kept[row] = not self._is_note(text, piece.places[row], alone)
             if kept.any():
                 yield piece.filter(kept)
 
-    def _parse(self) -> Iterator[Piece]:
-        """Arrow's parser takes over after the first batch, and hands back at any row that it cannot read."""
-        done, width, fast = self.layout.first, self.layout.width, self._grid.plain
-        rows, size = islice(self._grid.rows(), done, None), max(16, BATCH_CELLS // width)
-        while batch := list(islice(rows, size)):
-            data = {place: row for place, row in enumerate(batch, done + 1) if self._is_data(row, place)}
-            if data:
-                padded = (row if len(row) == width else (row + [""] * width)[:width] for row in data.values())
-                columns = [pa.array(column, pa.string()) for column in zip(*padded, strict=True)]
-                yield Piece(np.array(list(data)), columns)
-            done += len(batch)
-            if fast and len(batch) == size:
-                try:
-                    for columns in self._grid.batches(done, width, self._row_bytes):
-                        yield Piece(done + 1 + np.arange(len(columns[0])), columns)
-                        done += len(columns[0])
-                    return
-                except (pa.ArrowInvalid, UnicodeError):
-                    fast, rows = False, islice(self._grid.rows(), done, None)
+    def _batches(self) -> Iterator[Ragged]:
+        if self._grid.plain:
+            return self._grid.batches()
+        rows, size = iter(self._grid.rows()), max(16, BATCH_CELLS // self.layout.width)
+        return map(Ragged.of, iter(lambda: list(islice(rows, size)), []))
+
+    def _rectangles(self) -> Iterator[Piece]:
+        done, width = 0, self.layout.width
+        for batch in self._batches():
+            places = done + 1 + np.arange(len(batch.starts))
+            kept, doubtful = places > self.layout.first, batch.lengths != width
+            if self._grid.separator == " ":
+                doubtful |= np.asarray(pc.starts_with(batch.text.take(batch.starts * ~doubtful), "#"))
+            for row in np.flatnonzero(kept & doubtful):
+                kept[row] = self._is_data(batch.row(row), places[row])
+            if kept.any():
+                yield TypedPiece(places[kept], batch.cells(kept, width))
+            done += len(places)
 
     def _is_data(self, row: list[str], place: int) -> bool:
         """Not so for a comment, nor for a blank row or a note of another width. Ragged data is refused."""
@@ -80,17 +77,20 @@ class Body:
         return found
 
 
-def _blank_after_first_cell(piece: Piece) -> np.ndarray:
-    """The positions of such rows. A table of one column has none."""
-    rows = np.arange(len(piece.places) if len(piece.cells) > 1 else 0)
-    for _, cells in joined(piece.cells[1:]):
-        blanks = blank([cells]).reshape(-1, len(piece.places))
-        rows = rows[blanks[:, rows].all(axis=0)]
-        if not len(rows):
+def _head(rows: Iterator[list[str]], header: int) -> list[list[str]]:
+    """Enough rows to show the layout: fewer of them if they are very long."""
+    head, cells = list(islice(rows, header)), 0
+    for row in islice(rows, 3 * PREAMBLE_ROWS):
+        head.append(row)
+        cells += len(row)
+        if len(row) * PREAMBLE_ROWS > BATCH_CELLS and cells >= len(row) * PREAMBLE_ROWS:
             break
-    return rows
+    return head
 
 
-def with_last(pieces: Iterator[Piece]) -> Iterator[tuple[Any, bool]]:
-    """Each piece, and whether it is the last."""
-    return ((piece, following is None) for piece, following in pairwise(chain(pieces, [None])))
+def _blank_after_first_cell(cells: Strings) -> np.ndarray:
+    """The positions of such rows. A table of one column has none."""
+    if len(cells) == 1:
+        return np.zeros(0, int)
+    rows = np.flatnonzero(cells.columns([1]).blank())
+    return rows[cells.rows(rows).blank()[:, 1:].all(axis=1)]

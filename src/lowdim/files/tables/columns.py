@@ -1,37 +1,25 @@
 """Which columns of typed text are numbers, and with which decimal mark."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lowdim.core.blocks import spans
+from lowdim.core.blocks import BLOCK_CELLS, spans
 from lowdim.files.tables.numbers import Numerals
+from lowdim.files.tables.strings import Strings, with_bytes
 
-GROUP_CELLS = 2**16  # short columns are joined up to this length, since each call of Arrow has a fixed cost
+EXACT_DIGITS = 15  # a float holds any whole number of so many digits
 PATTERNS = {
     "digits": r"^\s*[0-9]+\s*$",
+    "long": rf"^\s*[-+]?[0-9]{{{EXACT_DIGITS + 1},}}\s*$",
     "leading_zeros": r"^\s*0[0-9]",
     "ambiguous": r"^\s*[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}\s*$",  # decimals or thousands
     "quantities": r"^\s*[<>~≤≥(]?\s*[$€£¥]?\s?[-+]?([0-9][0-9,]*(\.[0-9]+)?|[0-9][0-9.]*,[0-9]+)"
     r"([dD][-+][0-9]+)?(\s?[)%$€£¥]|\s[a-zA-Zµ°/]{1,5})?\s*$",  # a number, perhaps with a sign or a unit
 }
-
-
-def joined(columns: Sequence[pa.Array]) -> Iterator[tuple[slice, pa.Array]]:
-    """Runs of columns, each with its cells end to end."""
-    if not columns:
-        return
-    for span in spans(len(columns), GROUP_CELLS // max(1, len(columns[0]))):
-        yield span, pa.concat_arrays(columns[span]) if span.stop - span.start > 1 else columns[span.start]
-
-
-def blank(columns: Sequence[pa.Array]) -> np.ndarray:
-    """Whether each cell is blank, with a row for each column."""
-    flags = [pc.equal(pc.utf8_trim_whitespace(cells), "").to_numpy(False) for _, cells in joined(columns)]
-    return np.concatenate(flags).reshape(len(columns), -1)
 
 
 @dataclass(frozen=True)
@@ -42,6 +30,7 @@ class Tally:
     numbers: int
     vote: int  # those that need a decimal point, less those that need a comma
     digits: int
+    long: int
     leading_zeros: int
     ambiguous: int
     quantities: int
@@ -51,18 +40,42 @@ class Tally:
         return 2 * self.numbers >= self.present
 
 
-def tallies(
-    table: Sequence[pa.Array], columns: list[int], numerals: Numerals, step: int = 1
-) -> dict[int, Tally]:
-    """The tally of each of these columns, over one row in every `step`."""
+def _shapes(cells: pa.Array) -> pa.Array:
+    """The cells with 1 for each digit but a leading 0. Millions of numbers come in a few shapes."""
+
+    def ones(data: np.ndarray) -> np.ndarray:
+        digit = (data >= ord("0")) & (data <= ord("9"))
+        leading = ~np.roll(digit, 1)
+        starts = np.frombuffer(cells.buffers()[1], np.int32)[: cells.offset + len(cells)]
+        leading[starts[starts < len(data)]] = True
+        changed = digit & ~(leading & (data == ord("0")))
+        return data - (data - np.uint8(ord("1"))) * changed
+
+    return with_bytes(cells, ones)
+
+
+def tallies(cells: Strings, columns: list[int], numerals: Numerals) -> dict[int, Tally]:
     found: list[Tally] = []
-    for span, cells in joined([table[index][::step] for index in columns]):
-        present, point, comma = numerals.classify(cells)
-        matches = [present & pc.match_substring_regex(cells, p).to_numpy(False) for p in PATTERNS.values()]
-        kinds = np.array([present, point | comma, point.astype(np.int8) - comma, *matches])
-        counts = kinds.reshape(len(kinds), span.stop - span.start, -1).sum(axis=2)
-        found += [Tally(*column) for column in counts.T.tolist()]
+    for span in spans(len(columns), BLOCK_CELLS // len(cells.positions)) if columns else ():
+        positions = cells.columns(columns[span]).positions
+        shapes = _shapes(numerals.without_marks(cells.text.take(positions.ravel()))).dictionary_encode()
+        distinct, which = shapes.dictionary, np.asarray(shapes.indices).reshape(positions.shape)
+        present, point, comma = numerals.classify(distinct)
+        matches = [present & np.asarray(pc.match_substring_regex(distinct, p)) for p in PATTERNS.values()]
+        kinds = [present, point | comma, point.astype(np.int8) - comma, *matches]
+        found += map(Tally, *(kind[which].sum(axis=0).tolist() for kind in kinds))
     return dict(zip(columns, found, strict=True))
+
+
+def are_short_digits(cells: pa.Array) -> pa.Array:
+    short = pc.less_equal(pc.binary_length(cells), EXACT_DIGITS)
+    return pc.and_(pc.ascii_is_decimal(cells), short).fill_null(False)
+
+
+def first_rounded(cells: pa.Array) -> str | None:
+    """The first whole number that a float cannot hold."""
+    long = cells.filter(pc.match_substring_regex(cells, PATTERNS["long"]))
+    return next((text for text in map(str, long) if Decimal(text) != float(text)), None)
 
 
 def first_ambiguous(cells: pa.Array) -> int:
@@ -70,17 +83,21 @@ def first_ambiguous(cells: pa.Array) -> int:
     return pc.index(pc.match_substring_regex(cells, PATTERNS["ambiguous"]), True).as_py()
 
 
-def why_text(tally: Tally, cells: pa.Array, *, named: bool, corner: bool) -> str | None:
+def why_text(tally: Tally, cells: Strings, index: int, *, named: bool, corner: bool) -> str | None:
     """None for a column of numbers; else a note with {} for its name, or "" if there is nothing to say.
 
     `corner` is whether it is the first column and has no name.
     """
     if tally.mostly_numbers:
         may_be_labels = named and 0 < tally.digits == tally.present
-        if may_be_labels and corner and len(pc.unique(cells)) == len(cells):
+        if may_be_labels and corner and len(pc.unique(cells[index])) == len(cells.positions):
             return "Kept as a label, since it has no name and numbers the rows: {}."
         if may_be_labels and tally.leading_zeros:
             return "Kept as a label, for its leading zeros: {}. --columns can name it as data."
+        if tally.long and not tally.vote and first_rounded(cells[index]):
+            return (
+                "Kept as a label, since as numbers they would lose digits: {}. --columns can name it as data."
+            )
         return None
     if 2 * tally.quantities > tally.present:
         return "Kept as text, since the numbers have signs or units (%, <, kg): {}. Remove those to use it."

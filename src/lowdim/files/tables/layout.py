@@ -25,7 +25,7 @@ class Layout:
 
 
 def _filled(row: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return sum(map(bool, map(str.strip, row)))
 
 
 def extent(row: list[str]) -> int:
@@ -123,7 +123,7 @@ class _Head:
 
 def find_layout(rows: list[list[str]], header: int | None, numerals: Numerals, source: str) -> Layout:
     """`header` is the row of names, counting from 1; 0 if there is none, and None to find out."""
-    present = [index for index, row in enumerate(rows) if _filled(row)]
+    present = [index for index, row in enumerate(rows) if any(map(str.strip, row))]
     if not present:
         raise ValueError(f"{source} is empty.")
     if header and header - 1 not in present:

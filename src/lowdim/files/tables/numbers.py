@@ -9,8 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lowdim.files.tables.strings import Strings, with_bytes
+
 _WORDS = ("", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null", "\\n", "none", "missing")
 MISSING = (*_WORDS, "?", "-", "--", "---", "–", "—", ".", "..", "...", "…", "*", "**", "***", "****")
+_USUAL_GAPS = ("", "NA", "N/A", "NULL", "null", "?")
 
 
 def _pattern(decimal: str) -> str:
@@ -20,6 +23,7 @@ def _pattern(decimal: str) -> str:
 
 
 PATTERNS = {decimal: _pattern(decimal) for decimal in ".,"}
+_SWAPPED_MARKS = np.frombuffer(bytes.maketrans(b".,", b",."), np.uint8)
 _EITHER = re.compile("|".join(PATTERNS.values()))
 
 
@@ -36,6 +40,7 @@ def _tidy_all(cells: pa.Array) -> pa.Array:
 class Numerals:
     def __init__(self, na: Sequence[str]) -> None:
         self._marks = frozenset(map(_tidy, (*MISSING, *na)))
+        self._given = bool(na)
         self.sentinels = [
             float(mark) for mark in map(_tidy, na) if re.match(PATTERNS["."], mark) and "," not in mark
         ]
@@ -48,10 +53,14 @@ class Numerals:
     def _missing(self, tidy: pa.Array) -> pa.Array:
         return pc.is_in(tidy, pa.array(sorted(self._marks)))
 
+    def without_marks(self, cells: pa.Array) -> pa.Array:
+        """With blanks for the marks that the person gave, which may have digits."""
+        return pc.if_else(self._missing(_tidy_all(cells)), "", cells) if self._given else cells
+
     def classify(self, cells: pa.Array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Whether each cell is present, is a number with a decimal point, and is one with a decimal comma."""
         tidy = _tidy_all(cells)
-        present = ~np.asarray(self._missing(tidy))
+        present = ~np.asarray(pc.is_in(tidy, pa.array(MISSING)))
         point, comma = (np.asarray(pc.match_substring_regex(tidy, PATTERNS[mark])) & present for mark in ".,")
         return present, point, comma
 
@@ -64,15 +73,21 @@ class Numerals:
         tidy = pc.replace_substring(tidy, ",", ".")
         return pc.if_else(good, tidy, None), np.flatnonzero(~np.asarray(pc.or_(good, missing)))
 
-    def values(self, cells: pa.Array, decimal: str) -> tuple[np.ndarray, np.ndarray]:
-        """The cells as floats, and the positions of any that are neither numbers nor gaps."""
-        if decimal == ".":
-            with suppress(pa.ArrowInvalid):  # most columns need no tidying, and a cast is far faster
-                gaps = pc.is_in(cells, pa.array(["", "NA"]))
-                numbers = pc.cast(pc.if_else(gaps, None, cells) if gaps.true_count else cells, pa.float64())
-                return self.without_sentinels(np.asarray(numbers)), np.zeros(0, int)
-        numerals, words = self.plain(cells, decimal)
-        return self.without_sentinels(np.asarray(pc.cast(numerals, pa.float64()))), words
+    def values(self, cells: Strings, decimal: str) -> tuple[np.ndarray, np.ndarray]:
+        """The cells as floats, and the flat positions of any that are neither numbers nor gaps."""
+
+        def cast(text: pa.Array) -> pa.Array:
+            text = text if decimal == "." else with_bytes(text, _SWAPPED_MARKS.take)
+            with suppress(pa.ArrowInvalid):
+                return pc.cast(text, pa.float64())
+            text = pc.ascii_trim_whitespace(text)
+            return pc.cast(pc.if_else(pc.is_in(text, pa.array(_USUAL_GAPS)), None, text), pa.float64())
+
+        with suppress(pa.ArrowInvalid):  # most tables need no more tidying, and a cast is far faster
+            return self.without_sentinels(cells.map(cast)), np.zeros(0, int)
+        numerals, words = self.plain(cells.text.take(cells.positions.ravel()), decimal)
+        values = np.asarray(pc.cast(numerals, pa.float64())).reshape(cells.positions.shape)
+        return self.without_sentinels(values), words
 
     def without_sentinels(self, values: np.ndarray) -> np.ndarray:
         if not self.sentinels:

@@ -22,6 +22,7 @@ class ReadOptions:
     text: tuple[str, ...] = ()  # columns to keep as typed, whatever they hold
     numeric: tuple[str, ...] = ()  # columns that must be numbers; if any, all others are kept as typed
     keep_empty_rows: bool = False
+    keep_summaries: bool = False  # rows that hold the total, the mean or the like of the others
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

@@ -1,33 +1,35 @@
-"""The cells of a text file. chardet finds the encoding, and CleverCSV the dialect."""
+"""The cells of a text file. chardet finds the encoding, CleverCSV the dialect, and Arrow parses."""
 
-import codecs
-import csv
 import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import chardet
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from clevercsv import Detector
-from pyarrow import csv as arrow_csv
+from pyarrow import csv
 
 from lowdim.files.tables.options import MAX_CELL, MAX_LINE, ReadOptions
+from lowdim.files.tables.strings import Ragged
 
-ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp932"]
-ENCODINGS += [f"cp{page}" for page in range(1250, 1258)]
 ENCODING_BYTES = 4_000_000  # looked at to find the encoding
 DIALECT_LINES, DIALECT_CHARACTERS = 60, 30_000  # looked at to find the separator
+BATCH_CHARACTERS = 2**21  # parsed at a time
+KEPT_CHARACTERS = 2**28  # so much of a file is parsed only once, however often it is read
 SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " ", "comma": ",", "semicolon": ";"}
-ALIGNED = re.compile(r"\d\.? {2,}-?[\d.]+ {2,}[-\d].*")  # a line of numbers lined up with runs of spaces
 DOS_END = "\x1a"
-ARROW_BLOCK = 2**22  # bytes
+ROW_END = "\0"
+SPACES_BEFORE_QUOTED = re.compile(r'\n *("[^"]*(?:""[^"]*)*")')
 
 
 class TextGrid:
+    plain = True  # whether `batches` gives the same as `rows`
+
     def __init__(self, path: Path, source: str, options: ReadOptions, notes: list[str]) -> None:
         self.path, self.source = path, source
         self.encoding = options.encoding or self._encoding(notes)
@@ -37,9 +39,10 @@ class TextGrid:
             raise ValueError(
                 f'--encoding does not know "{self.encoding}". Try utf-8, utf-16 or cp1252.'
             ) from None
-        with self._lines() as lines:
-            head = [line.rstrip("\r\n") for line in islice(lines, DIALECT_LINES)]
+        with self._text() as text:
+            head = text.read(BATCH_CHARACTERS).split("\n", DIALECT_LINES)[:DIALECT_LINES]
         sample = "\n".join(line[: DIALECT_CHARACTERS // 10] for line in head)[:DIALECT_CHARACTERS]
+        sample = re.sub(" +", " ", sample)  # a run of spaces counts as one
         separator = SEPARATORS.get(options.sep or "", options.sep)
         if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
             raise ValueError(f'--sep must be one character, "tab" or "space", not "{separator}".')
@@ -47,15 +50,15 @@ class TextGrid:
         if dialect is None and separator is None:
             raise ValueError(f"{source}: the separator between columns is unclear. Name it with --sep.")
         self.separator = separator or (dialect and dialect.delimiter) or ","
-        if separator is None and self.separator == "\t" and 2 * len(ALIGNED.findall(sample)) > len(head):
-            self.separator = " "
         self.escaped = dialect is not None and dialect.escapechar == "\\"
-        self.plain = not self.escaped and self.separator != " " and f'{self.separator} "' not in sample
+        self._kept: list[tuple[int, Ragged]] = []  # the first batches, each with its count of characters
 
     def _encoding(self, notes: list[str]) -> str:
         with self._bytes() as stream:
             head = stream.read(ENCODING_BYTES).removesuffix(DOS_END.encode())
-        found = chardet.detect(head, max_bytes=ENCODING_BYTES, include_encodings=ENCODINGS)["encoding"]
+        # Lines of plain digits say nothing of the encoding, and would drown the few that do.
+        telling = b"".join(line for line in head.splitlines(True) if not line.isascii() or b"\0" in line)
+        found = chardet.detect(telling or head, max_bytes=ENCODING_BYTES)["encoding"]
         if found is None:
             raise ValueError(
                 f"{self.source} is not a text table. If it is text, name its encoding with --encoding."
@@ -77,18 +80,10 @@ class TextGrid:
                 raise ValueError(f"{self.source} is damaged or cut short ({error}).") from error
 
     @contextmanager
-    def _lines(self) -> Iterator[Iterator[str]]:
-        def lines(text: Any) -> Iterator[str]:
-            while line := text.readline(MAX_LINE):
-                if len(line) == MAX_LINE:
-                    raise ValueError(
-                        f"{self.source} has a line longer than the limit of {MAX_LINE:,} characters."
-                    )
-                yield line.replace("\0", "").removeprefix("\ufeff").removesuffix(DOS_END)
-
+    def _text(self) -> Iterator[TextIO]:
         try:
-            with self._bytes() as stream, io.TextIOWrapper(stream, self.encoding, newline="") as text:
-                yield lines(text)
+            with self._bytes() as stream, io.TextIOWrapper(stream, self.encoding) as text:
+                yield text
         except UnicodeDecodeError as error:
             near = error.object[max(0, error.start - 20) : error.end + 10].decode(self.encoding, "replace")
             raise ValueError(
@@ -102,47 +97,71 @@ class TextGrid:
 
     def rows(self) -> Iterator[list[str]]:
         """Every row, blank ones included."""
-        csv.field_size_limit(max(MAX_CELL, csv.field_size_limit()))
-        with self._lines() as lines:
-            if self.separator == " ":
-                lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-            if self.escaped:  # only before a quotation mark; elsewhere a backslash is itself
-                lines = (line.replace('\\"', '""') for line in lines)
-            ended: list[bool] = []
+        return (batch.row(index) for batch in self.batches() for index in range(len(batch.starts)))
 
-            def watched() -> Iterator[str]:
-                yield from lines
-                ended.append(True)
-
-            reader = csv.reader(watched(), delimiter=self.separator, skipinitialspace=True)
-            place = 0
-            try:
-                for place, row in enumerate(reader, 1):
-                    if ended:
+    def batches(self) -> Iterator[Ragged]:
+        kept = list(self._kept)
+        yield from (batch for _, batch in kept)
+        done = sum(len(batch.starts) for _, batch in kept)
+        with self._text() as text:
+            characters = sum(len(text.read(size)) for size, _ in kept)
+            while lines := self._whole_lines(text, BATCH_CHARACTERS):
+                batch, closed = self._parse(lines, done)
+                while not closed:
+                    if not (more := self._whole_lines(text, MAX_CELL)):
+                        place = done + len(batch.starts) + 1
                         raise ValueError(
                             f"{self.source}, row {place}: a quotation mark is opened and never closed."
                         )
-                    yield row
-            except csv.Error as error:
-                raise ValueError(
-                    f"{self.source}, row {place + 1}: a cell is longer than the limit of "
-                    f"{MAX_CELL:,} characters, or a quotation mark is never closed."
-                ) from error
+                    lines += more
+                    batch, closed = self._parse(lines, done)
+                if characters < KEPT_CHARACTERS and characters == sum(size for size, _ in self._kept):
+                    self._kept.append((len(lines), batch))
+                characters += len(lines)
+                done += len(batch.starts)
+                yield batch
 
-    def batches(self, skip: int, width: int, row_bytes: int) -> Iterator[list[pa.Array]]:
-        """The rows after the first `skip`, by Arrow's much faster parser. A ragged row is ArrowInvalid."""
-        names = [str(index) for index in range(width)]
-        utf8 = codecs.lookup(self.encoding).name.startswith("utf-8")
-        reading = arrow_csv.ReadOptions(
-            use_threads=False,
-            block_size=max(ARROW_BLOCK, 64 * row_bytes),
-            skip_rows_after_names=skip,
-            column_names=names,
-            encoding="utf8" if utf8 else self.encoding,
+    def _whole_lines(self, text: TextIO, size: int) -> str:
+        lines, rest = text.read(size), text.readline(MAX_LINE)
+        if len(rest) == MAX_LINE:
+            raise ValueError(f"{self.source} has a line longer than the limit of {MAX_LINE:,} characters.")
+        return lines + rest
+
+    def _parse(self, lines: str, done: int) -> tuple[Ragged, bool]:
+        """The complete rows, and whether the last quotation mark is closed. `done` rows came before.
+
+        Arrow wants rows of one length, and spends time on each column. So it is given one cell to a line,
+        with a line of ROW_END after each row. Within quotation marks the change is then undone.
+        """
+        lines = lines.replace(ROW_END, "").replace("\ufeff", "").removesuffix(DOS_END)
+        aligned, quoted = self.separator == " ", '"' in lines
+        if aligned:
+            lines = lines.replace("\t", " ")
+        if self.escaped:  # only before a quotation mark; elsewhere a backslash is itself
+            lines = lines.replace('\\"', '""')
+        lines = lines if lines.endswith("\n") else lines + "\n"
+        lines = '""\n' + lines.replace("\n", f"\n{ROW_END}\n").replace(self.separator, "\n")
+        if quoted and ' "' in lines:
+            lines = SPACES_BEFORE_QUOTED.sub(r"\n\1", lines)
+        data = lines.encode()
+        absent = self.separator if self.separator.isascii() else "\x1f"
+        table = csv.read_csv(
+            pa.py_buffer(data),
+            csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=["cell"]),
+            csv.ParseOptions(delimiter=absent, newlines_in_values=True, ignore_empty_lines=aligned),
+            csv.ConvertOptions(column_types={"cell": pa.string()}, check_utf8=False),
         )
-        parsing = arrow_csv.ParseOptions(
-            delimiter=self.separator, newlines_in_values=True, ignore_empty_lines=False
-        )
-        converting = arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()))
-        with self._bytes() as stream, arrow_csv.open_csv(stream, reading, parsing, converting) as reader:
-            yield from (batch.columns for batch in reader)
+        text = table["cell"].chunk(0) if table["cell"].num_chunks == 1 else table["cell"].combine_chunks()
+        ends = np.flatnonzero(pc.equal(text, ROW_END))
+        if quoted and b"\n" in text.buffers()[2].to_pybytes():
+            for changed, original in ((f"\n{ROW_END}\n", ROW_END), ("\n", self.separator), (ROW_END, "\n")):
+                text = pc.replace_substring(text, changed, original)
+        if pc.max(pc.binary_length(text)).as_py() > MAX_CELL:
+            too_long = np.flatnonzero(pc.greater(pc.utf8_length(text), MAX_CELL))
+            if len(too_long):
+                raise ValueError(
+                    f"{self.source}, row {done + 1 + np.searchsorted(ends, too_long[0])}: a cell is "
+                    f"longer than the limit of {MAX_CELL:,} characters, or a quotation mark is never closed."
+                )
+        bounds = np.append(0, ends)
+        return Ragged(text, bounds[:-1] + 1, np.diff(bounds) - 1), bounds[-1] == len(text) - 1

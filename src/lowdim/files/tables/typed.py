@@ -1,6 +1,6 @@
 """A table of typed text, from a text file or a sheet: which columns are numbers, and what they say."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -8,24 +8,27 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lowdim.core.blocks import BLOCK_CELLS, spans
 from lowdim.core.caveats import warn
 from lowdim.core.checks import listing
-from lowdim.files.tables.body import Body, with_last
+from lowdim.files.tables.body import Body
 from lowdim.files.tables.columns import (
     Tally,
     ambiguous_mark,
-    blank,
+    are_short_digits,
     first_ambiguous,
-    joined,
+    first_rounded,
     tallies,
     why_text,
 )
-from lowdim.files.tables.margins import END_ROWS, SUM_WORDS, summarises, summary_word
+from lowdim.files.tables.margins import END_ROWS, NAMES, SUMMARIES, summarises, summary_word
 from lowdim.files.tables.numbers import Numerals
 from lowdim.files.tables.options import ReadOptions
+from lowdim.files.tables.strings import TypedPiece, joined
 from lowdim.files.tables.table import PIECE_CELLS, Piece, Table, distinct_names
 
 HELD_CELLS = 2 * PIECE_CELLS  # a table up to this size is read once and judged whole
+HELD_BYTES = 2**30  # and within this, as an Arrow array holds at most twice as much text
 JUDGED_CELLS = 2**18  # of those, the cells, evenly spaced, that decide which columns are numbers
 LEAST_JUDGED_ROWS = 200  # however wide the table
 
@@ -41,19 +44,25 @@ class TypedTable(Table):
         notes += layout.notes
 
         sample = self._sample()
-        given, blanks = layout.names or [""] * layout.width, blank(sample.cells)
+        given = layout.names or [""] * layout.width
+        blanks = sample.cells.blank()
         # Columns with no name and no values are dropped, unless values may follow the sample.
-        kept = [i for i in range(layout.width) if given[i] or not self.small or not blanks[i].all()]
-        sample, blanks = Piece(sample.places, [sample.cells[index] for index in kept]), blanks[kept]
+        kept = [i for i in range(layout.width) if given[i] or not self.small or not blanks[:, i].all()]
+        if len(kept) < layout.width:
+            sample, blanks = TypedPiece(sample.places, sample.cells.columns(kept)), blanks[:, kept]
         self.names = distinct_names([given[index] for index in kept], notes)
         self._decimals = self._classify(sample, options, first_unnamed=bool(kept) and not given[kept[0]])
         self.numeric = sorted(self._decimals)
+        self._marks = np.array([self._decimals.get(index, "") for index in range(len(kept))])
         # A row of bare separators is an observation only where nothing else could identify one.
-        gaps = options.keep_empty_rows or bool(blanks[:, ~blanks.all(axis=0)].any())
+        gaps = options.keep_empty_rows or bool(blanks.any() and blanks[~blanks.all(axis=1)].any())
         self._keep_empty = len(self.numeric) == len(self.names) and gaps
+        self._summaries: list[int] | None = [] if options.keep_summaries or not self.numeric else None
         if self.small:
-            self._held = self._without_summaries(self._without_empty(sample, at_end=True))
+            self._held = self._without_empty(sample, at_end=True)
+            self._held = self._without_summaries(self._held, self._held, is_end=True)
             self.n_rows = len(self._held.places)
+            del self._body  # and with it a second copy of the cells
         self._opened = True
 
     def _tell(self, kind: str, note: str) -> None:
@@ -67,27 +76,28 @@ class TypedTable(Table):
 
     def _sample(self) -> Piece:
         """The whole table if it is small, and otherwise its first rows."""
-        parts, cells = [], 0
+        parts, cells, size = [], 0, 0
         for piece in self._body.pieces():
             parts.append(piece)
             cells += len(piece.places) * len(piece.cells)
-            if cells > HELD_CELLS:
+            size += piece.cells.text.nbytes
+            if cells > HELD_CELLS or size > HELD_BYTES:
                 self.small = False
                 break
         if not parts:
             raise ValueError(f"{self.source} has a header and no rows of data.")
-        columns = zip(*(part.cells for part in parts), strict=True)
-        return Piece(np.concatenate([part.places for part in parts]), list(map(pa.concat_arrays, columns)))
+        return joined(parts)
 
     def _classify(self, sample: Piece, options: ReadOptions, first_unnamed: bool) -> dict[int, str]:
         """The numeric columns, each with its decimal mark."""
         forced = set(self.find(options.numeric))
         candidates = (forced or set(range(len(self.names)))) - set(self.find(options.text))
         found = self._tallies(sample, sorted(candidates))
+        self._whole = {index for index, tally in found.items() if not tally.vote} - forced
         self._empty = {index for index, tally in found.items() if not tally.present}
         numeric, reasons = {}, defaultdict(list)
         for index, tally in found.items():
-            why = why_text(tally, sample.cells[index], named=self.named, corner=first_unnamed and index == 0)
+            why = why_text(tally, sample.cells, index, named=self.named, corner=first_unnamed and index == 0)
             if why is None or index in forced:
                 numeric[index] = tally
             elif why:
@@ -102,11 +112,11 @@ class TypedTable(Table):
         """
         judged_rows = max(LEAST_JUDGED_ROWS, JUDGED_CELLS // self._body.layout.width)
         step = max(1, len(sample.places) // judged_rows)
-        found = tallies(sample.cells, columns, self._numerals, step)
+        found = tallies(sample.cells.rows(slice(None, None, step)), columns, self._numerals)
         if step > 1:
             unsure = [i for i, tally in found.items() if tally.mostly_numbers and not tally.vote]
-            unsure = [i for i in unsure if not pc.all(pc.ascii_is_decimal(sample.cells[i])).as_py()]
-            found |= tallies(sample.cells, unsure, self._numerals)
+            counts = sample.cells.columns(unsure).map(are_short_digits).all(axis=0)
+            found |= tallies(sample.cells, np.compress(~counts, unsure).tolist(), self._numerals)
         pieces = iter(()) if self.small else self._body.pieces()
         while (empty := [i for i in columns if not found[i].present]) and (piece := next(pieces, None)):
             found |= tallies(piece.cells, empty, self._numerals)
@@ -131,9 +141,8 @@ class TypedTable(Table):
         return mark
 
     def _without_empty(self, piece: Piece, at_end: bool) -> Piece:
-        if not blank(piece.cells[:1]).any():
-            return piece
-        empty = np.logical_and.reduce(blank(piece.cells))
+        empty = piece.cells.columns([0]).blank()[:, 0]
+        empty[empty] = piece.cells.rows(empty).blank().all(axis=1)
         if self._keep_empty:  # only the run at the very end goes
             empty = np.logical_and.accumulate(empty[::-1])[::-1] & at_end
         if at_end and empty.all():
@@ -142,55 +151,81 @@ class TypedTable(Table):
             self.notes.append(f"Left out {empty.sum()} row(s) of bare separators.")
         return piece.filter(~empty)
 
-    def _word(self, piece: Piece, row: int) -> str | None:
-        texts = [cells for index, cells in enumerate(piece.cells) if index not in self._decimals]
-        return summary_word([cells[row].as_py() for cells in texts or piece.cells[:1]])
+    def _filled(self) -> Iterator[tuple[Piece, bool]]:
+        """The pieces less their empty rows, and whether each is the end, which has the last few rows."""
+        if self.small:
+            yield self._held, True
+            return
+        waiting = deque[Piece]()
+        for piece in self._body.pieces():
+            if len((piece := self._without_empty(piece, at_end=False)).places):
+                waiting.append(piece)
+            while sum(len(later.places) for later in list(waiting)[1:]) >= END_ROWS:
+                yield waiting.popleft(), False
+        if waiting:
+            yield joined(waiting), True
 
-    def _without_summaries(self, piece: Piece) -> Piece:
-        """Less the rows at either end that are called a total, a mean or the like, and are."""
-        count = len(piece.places)
-        words = {row: self._word(piece, row) for row in {0, *range(max(0, count - END_ROWS), count)}}
-        words = {row: word for row, word in words.items() if word or (word == "" and row == count - 1)}
-        if not words or not self.numeric:
-            return piece
-        values, kept = self._values(piece, self.numeric)[0], np.ones(count, bool)
-        labelled = [row for row, word in words.items() if word]
-        for row, word in sorted(words.items()):
-            place, others = piece.places[row], np.delete(values, [row, *labelled], axis=0)
-            if summarises(values[row], word or "", others):
-                kept[row] = False
-                self.notes.append(f"Left out row {place}, which holds the {word or 'sum'} of the others.")
-            elif word in SUM_WORDS:
-                self.notes.append(
-                    f"Row {place} is labelled like a total but is not the sum, so it is used as data."
-                )
-        return piece.filter(kept)
+    def _labelled(self, piece: Piece, rows: Sequence[int]) -> dict[int, tuple[str, np.ndarray]]:
+        """By place, those of these rows that are called a total or the like, or nothing: word and values."""
+        texts = [index for index in range(len(self.names)) if index not in self._decimals] or [0]
+        found = {}
+        for row in rows:
+            single = piece.filter(piece.places == piece.places[row])
+            word = summary_word(single.cells.text.take(single.cells.positions[0, texts]).to_pylist())
+            if word or (word == "" and row == -1):
+                found[piece.places[row]] = word, self._values(single, self.numeric)[0][0]
+        return found
+
+    def _find_summaries(self, first: Piece, end: Piece) -> list[int]:
+        """The places of the rows at either end that are called a total, a mean or the like, and are."""
+        rows = self._labelled(first, [0]) | self._labelled(end, range(-min(END_ROWS, len(end.places)), 0))
+        labelled = tuple(place for place, (word, _) in rows.items() if word)
+        not_people = tuple(place for place in labelled if rows[place][0] not in NAMES)
+
+        def others(*left_out: int) -> Iterator[np.ndarray]:
+            for piece, _ in self._filled():
+                yield self._values(piece, self.numeric)[0][~np.isin(piece.places, left_out)]
+
+        found = []
+        for place, (word, values) in rows.items():
+            if any(summarises(values, word, others(place, *apart)) for apart in {labelled, not_people}):
+                found.append(place)
+                note = f"Left out row {place}, which holds the {word or 'sum'} of the others"
+                self._tell(note, f"{note}; --keep-summaries keeps it.")
+            elif place in not_people:
+                kind = SUMMARIES[word]
+                note = f'Row {place} is labelled "{word}" but is not the {kind} in every column'
+                self._tell(note, f"{note}, so it is used as data.")
+        return found
+
+    def _without_summaries(self, piece: Piece, first: Piece, is_end: bool) -> Piece:
+        if self._summaries is None and is_end:
+            self._summaries = self._find_summaries(first, piece)
+        elif self._summaries is None and piece is first and self._labelled(first, [0]):
+            end, _ = deque(self._filled(), maxlen=1)[0]
+            self._summaries = self._find_summaries(first, end)
+        return piece.filter(~np.isin(piece.places, self._summaries or []))
 
     def pieces(self) -> Iterator[Piece]:
-        if self.small:
-            yield self._held
-            return
-        filled = (self._without_empty(piece, at_end=False) for piece in self._body.pieces())
-        for piece, last in with_last(piece for piece in filled if len(piece.places)):
-            if last and self._word(piece, -1) in SUM_WORDS:
-                self._tell("total", f"Left out row {piece.places[-1]}, which is labelled as the total.")
-                piece = piece.filter(piece.places < piece.places[-1])
-            if len(piece.places):
+        first = None
+        for piece, is_end in self._filled():
+            first = first or piece
+            if len((piece := self._without_summaries(piece, first, is_end)).places):
                 yield piece
 
     def _values(self, piece: Piece, columns: Sequence[int]) -> tuple[np.ndarray, tuple[int, int] | None]:
         """The numbers, with NaN for gaps and words, and the row and column of one such word."""
-        count, bad_cell = len(piece.places), None
-        values = np.empty((len(columns), count))
+        indices, bad_cell = np.asarray(columns, int), None
+        values = np.empty((len(piece.places), len(columns)))
         for mark in ".,":
-            alike = [at for at, index in enumerate(columns) if self._decimals[index] == mark]
-            for span, cells in joined([piece.cells[columns[at]] for at in alike]):
-                found, words = self._numerals.values(cells, mark)
-                values[alike[span]] = found.reshape(-1, count)
+            alike = np.flatnonzero(self._marks[indices] == mark)
+            for span in spans(len(values), BLOCK_CELLS // len(alike)) if len(alike) else ():
+                found, words = self._numerals.values(piece.cells.rows(span).columns(indices[alike]), mark)
+                values[span, alike if len(alike) < len(columns) else slice(None)] = found
                 if len(words) and bad_cell is None:
-                    at, row = divmod(int(words[0]), count)
-                    bad_cell = row, columns[alike[span][at]]
-        return values.T, bad_cell
+                    row, at = divmod(int(words[0]), len(alike))
+                    bad_cell = span.start + row, columns[alike[at]]
+        return values, bad_cell
 
     def numbers(self, piece: Piece, columns: Sequence[int]) -> np.ndarray:
         values, bad_cell = self._values(piece, columns)
@@ -201,6 +236,13 @@ class TypedTable(Table):
                 f'{self.cell(piece, row, index)}: "{word}" is not a number like the rest of its column. '
                 f'Mend it, use --na "{word}" if it means missing, or --drop the column.'
             )
+        if not self.small:  # an identifier may grow long only after the sample
+            for index in set(np.compress((values >= 2.0**53).any(axis=0), columns).tolist()) & self._whole:
+                if cell := first_rounded(piece.cells[index]):
+                    self._tell(
+                        "rounded",
+                        f'In "{self.names[index]}", {cell} loses digits as a number; --drop keeps them.',
+                    )
         return self.refuse_infinite(values, piece, columns)
 
     def column(self, piece: Piece, index: int) -> pa.Array:

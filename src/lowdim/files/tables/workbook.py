@@ -14,6 +14,7 @@ from lowdim.core.checks import listing
 from lowdim.files.tables.options import MAX_SHEET_CELLS, MAX_WORKBOOK, ReadOptions
 
 CELL_REFERENCE = re.compile(rb'<(?:\w+:)?c\b[^>]*?\br="([A-Z]{1,3})(\d+)"[^>/]*>')
+LONG_NUMBER = re.compile(rb' r="([A-Z]{1,3})(\d+)"[^<]*<(?:\w+:)?v>(-?\d{16,})<')
 ERROR_CELL = re.compile(rb' r="(\w+)"(?: s="\d+")? t="e"')
 
 
@@ -24,7 +25,7 @@ class WorkbookGrid:
     def __init__(self, path: Path, source: str, options: ReadOptions, notes: list[str]) -> None:
         self.source = source
         try:
-            _look_over(path, source, notes)
+            self._digits = _look_over(path, source, notes)
             with path.open("rb") as file:
                 book = CalamineWorkbook.from_filelike(file)
             names = book.sheet_names
@@ -51,8 +52,11 @@ class WorkbookGrid:
         self._decimal = options.decimal or "."
 
     def rows(self) -> Iterator[list[str]]:
-        for row in self._cells:
+        for place, row in enumerate(self._cells, 1):
             cells = [self._text(cell) for cell in row]
+            for column, digits in self._digits.get(place, ()):
+                if row[column - 1 : column] == [float(digits)]:  # and so it is not from another sheet
+                    cells[column - 1] = digits
             yield cells if any(cells) else []
 
     def _text(self, cell: Any) -> str:
@@ -61,12 +65,18 @@ class WorkbookGrid:
         return cell.isoformat() if isinstance(cell, datetime.date | datetime.time) else str(cell)
 
 
-def _look_over(path: Path, source: str, notes: list[str]) -> None:
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
+
+
+def _look_over(path: Path, source: str, notes: list[str]) -> dict[int, list[tuple[int, str]]]:
     """The reader holds the whole rectangle that a sheet spans, so two far-apart cells can fill the memory.
 
-    It also gives error cells as blank, so they are pointed out here.
+    It also gives error cells as blank, so they are pointed out here. And it rounds long whole numbers, so
+    those are returned: for each row, their columns and digits.
     """
     errors: list[bytes] = []
+    long: dict[int, list[tuple[int, str]]] = {}
     with zipfile.ZipFile(path) as archive:
         if (size := sum(member.file_size for member in archive.infolist())) > MAX_WORKBOOK:
             raise ValueError(
@@ -82,8 +92,9 @@ def _look_over(path: Path, source: str, notes: list[str]) -> None:
                     found = CELL_REFERENCE.findall(chunk)
                     errors = errors or ERROR_CELL.findall(chunk)
                     height = max([height, *(int(row) for _, row in found)])
-                    for letters in {letters for letters, _ in found}:
-                        width = max(width, sum((c - 64) * 26**i for i, c in enumerate(reversed(letters))))
+                    width = max([width, *map(_column_number, {letters for letters, _ in found})])
+                    for letters, row, digits in LONG_NUMBER.findall(chunk):
+                        long.setdefault(int(row), []).append((_column_number(letters), digits.decode()))
                     if height * width > MAX_SHEET_CELLS:
                         raise ValueError(
                             f"A sheet of {source} spans {height:,} rows by {width:,} columns, past the limit "
@@ -93,3 +104,4 @@ def _look_over(path: Path, source: str, notes: list[str]) -> None:
         notes.append(
             f"Cells that show an error such as #DIV/0! are read as missing; {errors[0].decode()} is one."
         )
+    return long

@@ -1,0 +1,93 @@
+"""Typed cells in one Arrow array. Work on them is one call, however many columns they make."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lowdim.files.tables.table import Piece
+
+
+@dataclass(frozen=True)
+class Ragged:
+    """Rows of any length. The first cell of `text` is a spare blank one, with which to fill them out."""
+
+    text: pa.Array
+    starts: np.ndarray
+    lengths: np.ndarray
+
+    @classmethod
+    def of(cls, rows: list[list[str]]) -> "Ragged":
+        lists = pa.array([[""], *rows], pa.list_(pa.string()))
+        offsets = np.asarray(lists.offsets)[1:]
+        return cls(lists.values, offsets[:-1], np.diff(offsets))
+
+    def row(self, index: int) -> list[str]:
+        return self.text.slice(self.starts[index], self.lengths[index]).to_numpy(False).tolist()
+
+    def cells(self, kept: np.ndarray, width: int) -> "Strings":
+        columns, lengths = np.arange(width, dtype=np.int32), self.lengths[kept, None]
+        positions = self.starts[kept, None].astype(np.int32) + columns
+        return Strings(
+            self.text, np.where(columns < lengths, positions, 0) if (lengths < width).any() else positions
+        )
+
+
+@dataclass(frozen=True)
+class Strings:
+    """A rectangle of cells, as their `positions` in `text`. Indexing gives a column."""
+
+    text: pa.Array
+    positions: np.ndarray
+
+    def __len__(self) -> int:
+        return self.positions.shape[1]
+
+    def __getitem__(self, column: int) -> pa.Array:
+        return self.text.take(np.ascontiguousarray(self.positions[:, column]))
+
+    def rows(self, chosen: Any) -> "Strings":
+        return Strings(self.text, self.positions[chosen])
+
+    def columns(self, chosen: Sequence[int]) -> "Strings":
+        return Strings(self.text, self.positions.take(np.asarray(chosen, int), axis=1))
+
+    def map(self, function: Callable[[pa.Array], Any]) -> np.ndarray:
+        """The result for each cell. The function may also be given nulls, whose results are not used."""
+        if 2 * self.positions.size < len(self.text):
+            return np.asarray(function(self.text.take(self.positions.ravel()))).reshape(self.positions.shape)
+        wanted = np.zeros(len(self.text), bool)  # hiding the few others is quicker than copying these
+        wanted[self.positions] = True
+        buffers = [pa.py_buffer(np.packbits(wanted, bitorder="little")), *self.text.buffers()[1:]]
+        return np.asarray(function(pa.Array.from_buffers(pa.string(), len(wanted), buffers)))[self.positions]
+
+    def blank(self) -> np.ndarray:
+        return self.map(lambda text: pc.or_(pc.equal(text, ""), pc.utf8_is_space(text)).fill_null(False))
+
+
+class TypedPiece(Piece):
+    def filter(self, kept: np.ndarray) -> "TypedPiece":
+        return self if kept.all() else TypedPiece(self.places[kept], self.cells.rows(kept))
+
+
+def joined(pieces: Sequence[Piece]) -> Piece:
+    if len(pieces) == 1:
+        return pieces[0]
+    texts = [piece.cells.text for piece in pieces]
+    starts = np.cumsum([0, *map(len, texts[:-1])]).tolist()
+    positions = np.vstack(
+        [piece.cells.positions + start for piece, start in zip(pieces, starts, strict=True)]
+    )
+    return TypedPiece(
+        np.hstack([piece.places for piece in pieces]), Strings(pa.concat_arrays(texts), positions)
+    )
+
+
+def with_bytes(text: pa.Array, change: Callable[[np.ndarray], np.ndarray]) -> pa.Array:
+    """The cells after a change that puts one byte in the place of each."""
+    present, offsets, data = text.buffers()
+    changed = pa.py_buffer(change(np.frombuffer(data or b"", np.uint8)))
+    return pa.Array.from_buffers(pa.string(), len(text), [present, offsets, changed], offset=text.offset)
