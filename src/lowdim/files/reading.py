@@ -14,6 +14,8 @@ from lowdim.files.standard_input import located
 from lowdim.files.tables.formats import open_table
 from lowdim.files.tables.options import ReadOptions
 
+FEW_LABELS = 50  # so many text columns are put in one by one, which spares copying the numbers
+
 
 def read_table(
     path: str | os.PathLike[str],
@@ -84,7 +86,11 @@ def read_table(
     numbers = cast(stack(blocks), table.dtype(table.numeric))
     frame = _frame(numbers, [table.names[index] for index in table.numeric])
     labels = {table.names[index]: pa.chunked_array(chunks).to_pandas() for index, chunks in others.items()}
-    return pd.concat([frame, pd.DataFrame(labels, index=frame.index)], axis=1)[table.names]
+    if len(labels) > FEW_LABELS:
+        return pd.concat([frame, pd.DataFrame(labels, index=frame.index)], axis=1)[table.names]
+    for index in sorted(others):
+        frame.insert(index, table.names[index], labels[table.names[index]])
+    return frame
 
 
 def _strings(values: Any) -> tuple[str, ...]:
@@ -93,7 +99,7 @@ def _strings(values: Any) -> tuple[str, ...]:
 
 def _frame(numbers: Array, names: list[str]) -> pd.DataFrame:
     if not issparse(numbers):
-        return pd.DataFrame(numbers, columns=names)
+        return pd.DataFrame(numbers, columns=names, copy=not numbers.flags.writeable)
     # DataFrame.sparse.from_spmatrix would show the zeros as missing values.
     columns = (pd.arrays.SparseArray(column.toarray(), fill_value=0) for column in numbers.T.tocsr())
     return pd.DataFrame(dict(zip(names, columns, strict=True)))

@@ -25,7 +25,8 @@ class Body:
         self._least_width = extent(self.layout.names or []) or self.layout.width
 
     def pieces(self) -> Iterator[Piece]:
-        for piece, following in pairwise(chain(self._rectangles(), [None])):
+        pieces: Iterator[Any] = chain(self._rectangles(), [None])
+        for piece, following in pairwise(pieces):
             count, rows = len(piece.places), _blank_after_first_cell(piece.cells)
             closing = (following is None) & (rows == np.arange(count - len(rows), count))
             kept = np.ones(count, bool)
@@ -47,7 +48,7 @@ class Body:
             kept, doubtful = places > self.layout.first, batch.lengths != width
             if self._grid.separator == " ":
                 doubtful |= np.asarray(pc.starts_with(batch.text.take(batch.starts * ~doubtful), "#"))
-            for row in np.flatnonzero(kept & doubtful):
+            for row in np.flatnonzero(kept & doubtful).tolist():
                 kept[row] = self._is_data(batch.row(row), places[row])
             if kept.any():
                 yield TypedPiece(places[kept], batch.cells(kept, width))

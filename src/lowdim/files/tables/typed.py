@@ -45,18 +45,21 @@ class TypedTable(Table):
 
         sample = self._sample()
         given = layout.names or [""] * layout.width
-        blanks = sample.cells.blank()
         # Columns with no name and no values are dropped, unless values may follow the sample.
-        kept = [i for i in range(layout.width) if given[i] or not self.small or not blanks[:, i].all()]
-        if len(kept) < layout.width:
-            sample, blanks = TypedPiece(sample.places, sample.cells.columns(kept)), blanks[:, kept]
+        unnamed = [index for index in range(layout.width) if not given[index] and self.small]
+        unused = set(np.compress(sample.cells.columns(unnamed).blank().all(axis=0), unnamed))
+        kept = [index for index in range(layout.width) if index not in unused]
+        if unused:
+            sample = TypedPiece(sample.places, sample.cells.columns(kept))
         self.names = distinct_names([given[index] for index in kept], notes)
         self._decimals = self._classify(sample, options, first_unnamed=bool(kept) and not given[kept[0]])
         self.numeric = sorted(self._decimals)
         self._marks = np.array([self._decimals.get(index, "") for index in range(len(kept))])
         # A row of bare separators is an observation only where nothing else could identify one.
-        gaps = options.keep_empty_rows or bool(blanks.any() and blanks[~blanks.all(axis=1)].any())
-        self._keep_empty = len(self.numeric) == len(self.names) and gaps
+        self._keep_empty = len(self.numeric) == len(self.names)
+        if self._keep_empty and not options.keep_empty_rows:
+            blanks = sample.cells.blank()
+            self._keep_empty = bool(blanks.any() and blanks[~blanks.all(axis=1)].any())
         self._summaries: list[int] | None = [] if options.keep_summaries or not self.numeric else None
         if self.small:
             self._held = self._without_empty(sample, at_end=True)
