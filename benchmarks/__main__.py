@@ -12,6 +12,7 @@ FAMILIES = [
     "spectral",
     "latent",
     "factors",
+    "categories",
     "coding",
     "neural",
     "judging",

@@ -1,7 +1,7 @@
 """Saves a small model of each estimator that has none in the current format. It never replaces one."""
 
 import numpy as np
-from estimators import NAMES, make
+from estimators import NAMES, make, suited
 from samples import ROOT, curved, holed
 from sklearn.pipeline import make_pipeline
 
@@ -14,7 +14,7 @@ X, y = curved(80)
 new = np.vstack([X[:2], curved(6, seed=1)[0]])
 folder = ROOT / "tests" / "models" / f"format-{FORMAT}"
 folder.mkdir(parents=True, exist_ok=True)
-cases = {name: (make(name), X) for name in NAMES}
+cases = {name: (make(name), suited(name, X)) for name in NAMES}
 cases["mds+ordinal"] = make("mds", ordinal=True), X
 cases["prepared"] = Prepared(make("pca"), fill=True, scale=True), holed(X, 0.05)
 cases["ppca+unwhitened"] = make("ppca", whiten=False), holed(X, 0.05)
@@ -22,6 +22,9 @@ cases["pipeline"] = make_pipeline(lowdim.Normalize("snv", top_columns=3), make("
 for name, (model, rows) in cases.items():
     if not (path := folder / f"{name}.lowdim").exists():
         lowdim.save(model.fit(rows, y), path)
-        placed = dense(model.transform(new))
-        np.savez(path.with_suffix(".npz"), rows=new, placed=placed, restored=model.inverse_transform(placed))
+        given = suited(name, new)
+        placed = dense(model.transform(given))
+        np.savez(
+            path.with_suffix(".npz"), rows=given, placed=placed, restored=model.inverse_transform(placed)
+        )
         print(path)

@@ -8,7 +8,7 @@ import shlex
 from importlib import import_module
 
 import pytest
-from estimators import make
+from estimators import make, suited
 from samples import ROOT, curved
 
 import lowdim
@@ -66,7 +66,7 @@ def test_the_interface_page_has_every_public_name():
     words = set(re.findall(r"\w+", (ROOT / "docs" / "api.md").read_text("utf-8")))
     names = {*lowdim.__all__, *lowdim.metrics.__all__, *lowdim.plot.__all__, *lowdim.images.__all__}
     for key in METHODS:
-        model = make(key).fit(*curved())
+        model = make(key).fit(suited(key, curved()[0]), curved()[1])
         names |= {name for name in vars(model) if not name.startswith("_")}
         names |= {
             name

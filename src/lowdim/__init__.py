@@ -18,6 +18,7 @@ A first look, compression, outliers         ``PCA``; ``TruncatedSVD`` for counts
 Known classes; mixed signals                ``LDA``; ``ICA``
 Missing values                              ``PPCA``, ``BayesianPCA``
 Traits behind a questionnaire               ``FactorAnalysis``
+Categories; with numbers; counts            ``MCA``; ``FAMD``; ``CA``
 A table of distances                        ``MDS``, ``ClassicalMDS``
 A picture of the clusters                   ``TSNE``, ``UMAP``, ``SpectralEmbedding``
 Curved data                                 ``Isomap``, ``LLE``, ``KernelPCA``, ``Autoencoder``

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from estimators import amounts, takes_only_amounts
 from samples import close, curved, holed, reference
 from scipy import sparse
 from scipy.spatial.distance import pdist
@@ -44,7 +45,10 @@ def test_a_dash_is_standard_output(run, command):
 @pytest.mark.parametrize("gaps", [False, True])
 def test_every_method_reduces_saves_and_goes_back(run, method, gaps):
     given = FRAME.assign(b=holed(X[:, 1], 0.1 * gaps) * 1000)
+    if takes_only_amounts(method):
+        given[list("abcde")] = holed(amounts(X), 0.02 * gaps)
     given.to_csv("t.csv", index=False)
+    scale = ["--scale"] * (not takes_only_amounts(method))
     quick = ["--set", "max_iter=5"] * (method in ("autoencoder", "ksvd", "dictionary-learning"))
     said = run(
         "reduce",
@@ -55,7 +59,7 @@ def test_every_method_reduces_saves_and_goes_back(run, method, gaps):
         "2",
         "--label",
         "kind",
-        "--scale",
+        *scale,
         "--save",
         "m",
         "-o",
@@ -63,7 +67,7 @@ def test_every_method_reduces_saves_and_goes_back(run, method, gaps):
         *quick,
     )
     assert ("missing values" in said.err) == (
-        gaps and method not in ("ppca", "bayesian-pca", "factor-analysis") and not quick
+        gaps and method not in ("ppca", "bayesian-pca", "factor-analysis", "mca", "famd") and not quick
     )
     given.iloc[::-1, ::-1].rename(columns={"a": " A"}).to_csv("new.csv", index=False)
     reduced = pd.read_csv("z.csv")

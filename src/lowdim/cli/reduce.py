@@ -25,6 +25,10 @@ def reduce(
     scale: shared.Scale = False,
     normalize: Normalize = None,
     top_columns: TopColumns = None,
+    order: Annotated[
+        list[str] | None,
+        Option(metavar="A,B,C", help="Answers from least to most. Columns of them are used as 1, 2, 3..."),
+    ] = None,
     label: shared.Label = None,
     settings: shared.Settings = None,
     output: shared.Output = None,
@@ -58,7 +62,7 @@ def reduce(
     from lowdim.workflow.distances import select_distances
     from lowdim.workflow.outputs import appended
     from lowdim.workflow.scanpy_layout import write_embedded
-    from lowdim.workflow.selection import select
+    from lowdim.workflow.words import select_with_words
 
     check_files([data], output, save, page=plot, scores=True)
     parameters = shared.parameters_of(settings)
@@ -70,15 +74,20 @@ def reduce(
         wanted = "classes" if plan.target == "classes" else "values to predict"
         needy = type(plan.supervised.model).__name__
         raise ValueError(f"{needy} needs {wanted}. Name their column with --label.")
+    categories = plan.first._traits.categories
+    if categories and plan.normalize:
+        raise ValueError("--normalize and --top-columns are for numbers, and this method takes categories.")
     if distances:
-        if plan.normalize:
-            raise ValueError("--distances cannot be used with --normalize or --top-columns.")
+        if plan.normalize or order:
+            raise ValueError("--distances cannot be used with --normalize, --top-columns or --order.")
         fitting.expect_distances(plan.first, scale)
     with computing.open() as engine, reading.open(data, label) as source:
         if distances:
             selection = select_distances(source)
         else:
-            selection = select(source.table(), label, units_matter=plan.units_matter)
+            selection = select_with_words(
+                source, order or (), categories=categories, units_matter=plan.units_matter
+            )
         say(*selection.description())
         model = steps.fitted_plan(plan, engine.rows(selection, labelled=plan.target is not None), say)
         steps.name_columns(model, prefix)

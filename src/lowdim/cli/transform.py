@@ -36,6 +36,7 @@ def transform(
     from lowdim.cli.files import check_files
     from lowdim.files.h5ad import is_h5ad
     from lowdim.files.writing import write_table
+    from lowdim.methods.pipeline import steps_of
     from lowdim.models.model_file import load
     from lowdim.workflow.outputs import appended
     from lowdim.workflow.scanpy_layout import write_embedded
@@ -51,7 +52,8 @@ def transform(
             selection = select_for(source, coordinates, len(coordinates), last=True)
             names = [f"column{i + 1}" for i in range(model.n_features_in_)] if known is None else list(known)
         else:
-            selection, names = select_for(source, known, model.n_features_in_), coordinates
+            levels = steps_of(model)[0]._levels
+            selection, names = select_for(source, known, model.n_features_in_, levels=levels), coordinates
         say(*selection.description())
         work = model.inverse_transform if inverse else model.transform
         if output is not None and is_h5ad(output):
