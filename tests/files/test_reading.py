@@ -55,6 +55,7 @@ FORMS = {
     "unlabelled sum": f"{CLEAN},9,1235775.5\n".encode(),
     "summaries": f"{CLEAN}Mean,2.3,411925\nSD,2.1,712430\n\nSource: us,,\n".encode(),
     "footer": f"{CLEAN}# end of run\n".encode(),
+    "null character": CLEAN.replace("Paulo", "Pau\0lo").encode(),
     "DOS end": f"{CLEAN}\x1a".encode(),
     "aligned": (
         'name  size  mass\nCrème   1.5  1200\nNA  -0.25\t?\n007  3  1234567.5\n "São Paulo"  4.75   8'
