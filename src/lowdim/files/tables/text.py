@@ -42,7 +42,8 @@ class TextGrid:
         with self._text() as text:
             head = text.read(BATCH_CHARACTERS).split("\n", DIALECT_LINES)[:DIALECT_LINES]
         sample = "\n".join(line[: DIALECT_CHARACTERS // 10] for line in head)[:DIALECT_CHARACTERS]
-        sample = re.sub(" +", " ", sample.replace("\0", "").removeprefix("\ufeff"))  # a run of spaces counts as one
+        sample = sample.replace("\0", "").removeprefix("\ufeff")
+        sample = re.sub(" +", " ", sample)  # a run of spaces counts as one
         separator = SEPARATORS.get(options.sep or "", options.sep)
         if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
             raise ValueError(f'--sep must be one character, "tab" or "space", not "{separator}".')
