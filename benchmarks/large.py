@@ -12,7 +12,7 @@ from sklearn.decomposition import IncrementalPCA
 import lowdim
 from benchmarks import data
 from benchmarks.harness import Case
-from lowdim.data.rows import Block
+from lowdim.data.intake import Block
 from lowdim.linalg.moments import block_moments
 
 COLUMNS, STEP = 250, 40_000

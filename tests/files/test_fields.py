@@ -64,6 +64,7 @@ def test_arff_keeps_declared_classes_as_labels(tmp_path):
     table = read(tmp_path, f"{header}@DATA\n1,0.5\n% note\n?,2\n2,?\n")
     assert table["kind"].tolist() == ["1", "", "2"]
     np.testing.assert_array_equal(table["leaf size"], [0.5, 2, np.nan])
+    assert lowdim.Normalize(None).fit(table).n_features_in_ == 1
     for rest in ("@DATA\n{0 1, 1 3}\n", "@ATTRIBUTE s string\n@DATA\n1,2,x\n", "", "@DATA\n1,2\n1\n"):
         with pytest.raises(ValueError, match="cannot be read as ARFF"):
             read(tmp_path, header + rest)

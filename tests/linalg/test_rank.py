@@ -10,7 +10,8 @@ from scipy import sparse
 from sklearn.datasets import load_iris
 
 from lowdim import PCA
-from lowdim.data.rows import ArrayRows, Requirements
+from lowdim.data.intake import Requirements
+from lowdim.data.rows import ArrayRows
 from lowdim.data.sources import as_rows
 from lowdim.linalg.rank import linear_dimension
 from lowdim.workflow.fitting import fitted

@@ -10,7 +10,8 @@ from typing import Any
 
 from lowdim.core.checks import import_extra
 from lowdim.core.threads import thread_count, using_threads
-from lowdim.data.rows import Block, Rows
+from lowdim.data.intake import Block
+from lowdim.data.rows import Rows
 from lowdim.data.table_rows import block_of
 from lowdim.files.tables.table import Piece, Table
 

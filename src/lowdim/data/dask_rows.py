@@ -15,8 +15,9 @@ from lowdim.core.arrays import Array, dense
 from lowdim.core.checks import enough_rows
 from lowdim.core.precision import dtype_of
 from lowdim.core.threads import using_threads
+from lowdim.data.intake import BadCell, Block, Requirements
 from lowdim.data.matrices import as_matrix, is_dask, row_sides
-from lowdim.data.rows import ArrayRows, BadCell, Block, Requirements, Rows, add
+from lowdim.data.rows import ArrayRows, Rows, add
 from lowdim.data.table_rows import note_unused
 from lowdim.files.tables.frames import SOURCE
 from lowdim.files.tables.table import find_columns

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from lowdim.data.intake import Requirements
 from lowdim.data.matrices import rows_of_matrix
-from lowdim.data.rows import Requirements, Rows
+from lowdim.data.rows import Rows
 from lowdim.data.table_rows import rows_of_chosen
-from lowdim.files.reading import read_table
+from lowdim.files.reading import KEPT_AS_TEXT, read_table
 from lowdim.files.tables.arrow import EXACT_WHOLE, HEAD_ROWS
 from lowdim.files.tables.frames import SOURCE, FrameTable, arrow_of, is_frame
 from lowdim.files.tables.options import ReadOptions
@@ -74,6 +75,8 @@ def _is_matrix(frame: pd.DataFrame, wanted: Any) -> bool:
     if (np.abs(wholes.to_numpy(float, na_value=np.nan)) > EXACT_WHOLE).any():
         return False
     others = np.flatnonzero(~np.isin(kinds, list("biufc")))
+    if frame.columns[others].isin(frame.attrs.get(KEPT_AS_TEXT, [])).any():
+        return False
     return all(_spells_numbers(frame.iloc[:, position]) for position in others)
 
 

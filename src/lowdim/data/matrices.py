@@ -10,7 +10,8 @@ from sklearn.utils import check_array, column_or_1d
 
 from lowdim.core.arrays import cast, is_tensor, to_host
 from lowdim.core.precision import dtype_of
-from lowdim.data.rows import ArrayRows, Requirements, Rows, Target
+from lowdim.data.intake import Requirements, Target
+from lowdim.data.rows import ArrayRows, Rows
 
 ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__array_namespace__")
 

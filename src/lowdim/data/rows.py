@@ -8,96 +8,24 @@ import mmap
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
 from itertools import chain
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim.core.arrays import (
-    Array,
-    cast,
-    dense,
-    device_of,
-    first_true,
-    is_tensor,
-    like,
-    namespace,
-    stack,
-    stored_values,
-    take_rows,
-    to_device,
-    to_host,
-)
+from lowdim.core.arrays import Array, device_of, is_tensor, stack, take_rows, to_host
 from lowdim.core.blocks import BLOCK_CELLS, BLOCK_ROWS, GPU_BLOCKS, RESIDENT_BYTES, spans
-from lowdim.core.checks import column_name, require_memory
+from lowdim.core.checks import require_memory
 from lowdim.core.levels import ColumnLevels
 from lowdim.core.precision import dtype_of
 from lowdim.core.progress import progress
 from lowdim.core.threads import in_order
+from lowdim.data.intake import Block, Intake, Requirements
 
 T = TypeVar("T")
-
-Target = Literal["classes", "number", "columns"] | None  # what a method needs as y
-
-
-@dataclass(frozen=True)
-class Block:
-    X: Array
-    start: int = 0
-    y: Any = None
-    weight: Any = None
-
-    def __getitem__(self, span: slice) -> "Block":
-        y, weight = (None if side is None else side[span] for side in (self.y, self.weight))
-        return Block(self.X[span], self.start + span.start, y, weight)
-
-    @property
-    def weights(self) -> np.ndarray:
-        return np.ones(self.X.shape[0]) if self.weight is None else self.weight
-
-    def without_zero_weights(self) -> "Block":
-        if self.weight is None or self.weight.all():
-            return self
-        kept = np.flatnonzero(self.weight)
-        y = None if self.y is None else self.y[kept]
-        return Block(take_rows(self.X, kept), self.start, y, self.weight[kept])
-
-
-@dataclass(frozen=True)
-class Requirements:
-    """What a method takes. Every block is brought to this form, or refused."""
-
-    owner: str = "This method"
-    gaps: bool = False
-    sparse: bool = True
-    device: Any = None
-    target: Target = None
-    non_negative: str = ""  # what takes no negative value, in the caller's terms
-    categories: bool = False
-
-
-class BadCell(ValueError):
-    """A missing or infinite value, which a source that counts rows otherwise can word again."""
-
-    def __init__(self, row: int, column: str, value: float, owner: str, place: str = "") -> None:
-        super().__init__(row, column, value, owner, place)
-
-    @property
-    def is_gap(self) -> bool:
-        return bool(np.isnan(self.args[2]))
-
-    def __str__(self) -> str:
-        row, column, value, owner, place = self.args
-        where = f"in row {row}{place} (counting from 0)"
-        if self.is_gap:
-            return (
-                f"Column {column} has a missing value (NaN) {where}. {owner} needs complete data; "
-                "PPCA fits data with gaps, and its impute fills them."
-            )
-        return f"Column {column} has an infinite value ({value}) {where}. Replace it or drop the row."
 
 
 def add(a: Any, b: Any) -> Any:
@@ -186,6 +114,14 @@ class Rows(ABC):
         """As `derived`, but never held in memory."""
         return _DerivedRows(self, work, width, dtype)
 
+    def stepped(self, work: Callable[[Array], Array], width: int, *, sparse: bool) -> "Rows":
+        """As `derived`, for a further method, which checks them as any input. `work` may keep sparsity."""
+        if self.resident:
+            return self.derived(work, width, self.dtype)
+        after = _SteppedRows(self, work, width, self.dtype)
+        after.sparse = sparse and self.sparse
+        return after
+
     def recoded(
         self,
         work: Callable[[Array], Array],
@@ -206,39 +142,11 @@ class Rows(ABC):
         self._checked = True
 
     def _taken(self, block: Block) -> Block:
-        X = cast(block.X, self.dtype)
-        if self.device is not None:
-            X = to_device(X, self.device, self.dtype)
-        elif not self.requirements.sparse:
-            X = dense(X)
-        if not self._checked:
-            self._refuse_bad_cells(X, block.start)
-            self._refuse_negative_cells(X, block.start)
-        return replace(block, X=X)
+        return self._intake.taken(block, check=not self._checked)
 
-    def _refuse_negative_cells(self, X: Array, start: int) -> None:
-        if not self.requirements.non_negative or (bad := first_true(stored_values(X) < 0)) is None:
-            return
-        row, column = map(int, bad if len(bad) == 2 else (axis[bad] for axis in X.tocoo().coords))
-        raise ValueError(
-            f"Negative values in data: column {column_name(self.names, column)} is {float(X[row, column]):g} "
-            f"in row {start + row} (counting from 0). {self.requirements.non_negative} needs amounts of "
-            "0 or more, such as counts that have not been centred."
-        )
-
-    def _refuse_bad_cells(self, X: Array, start: int) -> None:
-        values = stored_values(X)
-        xp = namespace(values)
-        if not self.requirements.gaps:
-            with np.errstate(all="ignore"):  # one product finds out whether there is anything to look for
-                if xp.isfinite((X @ like(np.ones(X.shape[1]), X)).sum()):
-                    return
-        bad = first_true(xp.isinf(values) if self.requirements.gaps else ~xp.isfinite(values))
-        if bad is None:
-            return
-        row, column = bad if len(bad) == 2 else (axis[bad] for axis in X.tocoo().coords)
-        name = column_name(self.names, column)
-        raise BadCell(start + int(row), name, float(X[int(row), int(column)]), self.requirements.owner)
+    @property
+    def _intake(self) -> Intake:
+        return Intake(self.requirements, self.dtype, self.names)
 
 
 class ArrayRows(Rows):
@@ -376,3 +284,20 @@ class _RecodedRows(_DerivedRows):
             return work(Block(recode(block.X), block.start, weight=masses(block.X) if masses else None))
 
         return self._source.reduce(recoded, merge, self._size(size))
+
+
+class _SteppedRows(_DerivedRows):
+    @property
+    def cells_per_row(self) -> float:
+        return min(self.n_columns, self._source.cells_per_row) if self.sparse else self.n_columns
+
+    def reduce(self, work: Callable[[Block], T], merge: Callable[[T, T], T] = add, size: int = 0) -> T:
+        intake = self._intake
+        return super().reduce(lambda block: work(intake.taken(block)), merge, size)
+
+    def map(self, work: Callable[[Array], Array], width: int | None, size: int = 0) -> Array:
+        intake = self._intake
+        return super().map(lambda X: work(intake.taken(Block(X)).X), width, size)
+
+    def take(self, indices: np.ndarray) -> Array:
+        return Rows.take(self, indices)

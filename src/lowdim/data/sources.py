@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
+from lowdim.data.intake import Requirements
 from lowdim.data.matrices import is_dask, rows_of_matrix
-from lowdim.data.rows import Requirements, Rows
+from lowdim.data.rows import Rows
 from lowdim.files.tables.cells import is_anndata
 
 

@@ -13,8 +13,9 @@ from lowdim.core.arrays import stack
 from lowdim.core.blocks import spans
 from lowdim.core.caveats import warn
 from lowdim.core.checks import listing
+from lowdim.data.intake import Block, Requirements
 from lowdim.data.matrices import row_sides
-from lowdim.data.rows import ArrayRows, Block, Requirements, Rows
+from lowdim.data.rows import ArrayRows, Rows
 from lowdim.files.tables.formats import open_table
 from lowdim.files.tables.options import ReadOptions
 from lowdim.files.tables.table import Piece, Table

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.dataset as ds
 
 from lowdim.core.caveats import warn
+from lowdim.core.checks import listing
 from lowdim.core.levels import ColumnLevels
 from lowdim.core.threads import in_order
+from lowdim.data.intake import Requirements
 from lowdim.data.matrices import is_dask
-from lowdim.data.rows import Requirements, Rows
+from lowdim.data.rows import Rows
 from lowdim.data.sources import as_rows
 from lowdim.data.table_rows import note_unused, rows_of_table
 from lowdim.files.tables import answers
@@ -25,7 +26,6 @@ from lowdim.files.tables.coded import as_fitted, levels_of, with_levels
 from lowdim.files.tables.formats import kind_of, open_table
 from lowdim.files.tables.frames import FrameTable, arrow_of, is_frame
 from lowdim.files.tables.options import ReadOptions
-from lowdim.files.tables.parquet import NOT_DATA, PARQUET_KINDS
 from lowdim.files.tables.table import Table
 from lowdim.files.tables.vectors import with_elements
 
@@ -57,6 +57,9 @@ def _chosen(
         identifiers = answers.numbered_identifiers(table)
     else:
         levels, notes, identifiers = answers.declared_scales(table, found), [], []
+        if table.numeric:  # so one of them may be meant as a label
+            scales = listing([table.names[index] for index in levels])
+            notes.append(f"Ordered categories are used as the numbers 1, 2, 3 and so on: {scales}.")
     coded = with_levels(table, levels)
     used = [index for index in coded.numeric if index not in identifiers]
     if not used:
@@ -133,26 +136,18 @@ def _may_have_categories(X: Any) -> bool:
 
 
 def _has_scales(X: Any) -> bool:
-    """Whether the type of a column gives its words an order. No rows are read to find out."""
+    """Whether the type of a column gives its words an order. No rows are read to find out.
+
+    A file is not asked: its words have always passed through, and a program may count on that.
+    """
     if isinstance(X, pd.DataFrame) or (is_dask(X) and hasattr(X, "columns")):
         ordered = (dtype for dtype in X.dtypes if getattr(dtype, "ordered", False))
         return any(dtype.categories.dtype.kind == "O" for dtype in ordered)
-    if isinstance(X, str | os.PathLike):
-        return any(map(answers.is_ordered, _parquet_types(Path(X))))
     if isinstance(X, pa.Table | pa.RecordBatch):
         return any(map(answers.is_ordered, X.schema.types))
     if is_frame(X) and hasattr(type(X), "clear"):  # Polars: without its rows, so that no query runs
         return any(map(answers.is_ordered, arrow_of(X.clear()).schema.types))
     return False
-
-
-def _parquet_types(path: Path) -> list[pa.DataType]:
-    if not path.is_dir() and kind_of(path) not in PARQUET_KINDS:
-        return []
-    try:
-        return ds.dataset(path, format="parquet", ignore_prefixes=NOT_DATA).schema.types
-    except (OSError, pa.ArrowException):  # its reader will say what is wrong
-        return []
 
 
 def _dask_rows_to_fit(X: Any, requirements: Requirements, y: Any, weight: Any) -> Rows:

@@ -14,6 +14,7 @@ from lowdim.files.standard_input import located
 from lowdim.files.tables.formats import open_table
 from lowdim.files.tables.options import ReadOptions
 
+KEPT_AS_TEXT = "lowdim.text"  # in a frame's attrs: columns that are not data, even if they spell numbers
 FEW_LABELS = 50  # so many text columns are put in one by one, which spares copying the numbers
 
 
@@ -87,9 +88,12 @@ def read_table(
     frame = _frame(numbers, [table.names[index] for index in table.numeric])
     labels = {table.names[index]: pa.chunked_array(chunks).to_pandas() for index, chunks in others.items()}
     if len(labels) > FEW_LABELS:
-        return pd.concat([frame, pd.DataFrame(labels, index=frame.index)], axis=1)[table.names]
-    for index in sorted(others):
-        frame.insert(index, table.names[index], labels[table.names[index]])
+        frame = pd.concat([frame, pd.DataFrame(labels, index=frame.index)], axis=1)[table.names]
+    else:
+        for index in sorted(others):
+            frame.insert(index, table.names[index], labels[table.names[index]])
+    if labels:
+        frame.attrs[KEPT_AS_TEXT] = list(labels)
     return frame
 
 

@@ -9,7 +9,8 @@ from scipy.sparse import issparse
 from lowdim.core.arrays import DENSE_SHARE, Array, cast, dense, like, to_host
 from lowdim.core.blocks import BLOCK_CELLS, LEAST_ROWS, even_size, spans
 from lowdim.core.threads import in_order
-from lowdim.data.rows import Block, Rows
+from lowdim.data.intake import Block
+from lowdim.data.rows import Rows
 
 PRODUCT_CELLS = 4 * BLOCK_CELLS  # products with a thin matrix need taller blocks than other work
 

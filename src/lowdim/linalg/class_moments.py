@@ -10,7 +10,8 @@ from sklearn.utils.multiclass import type_of_target
 
 from lowdim.core.arrays import dense, like, scale_rows, take_rows, to_host
 from lowdim.core.stored import stored
-from lowdim.data.rows import Block, Rows
+from lowdim.data.intake import Block
+from lowdim.data.rows import Rows
 from lowdim.linalg.moments import (
     Form,
     column_squares,

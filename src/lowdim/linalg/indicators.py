@@ -11,7 +11,8 @@ from scipy.sparse import csr_array
 
 from lowdim.core.arrays import Array, to_host
 from lowdim.core.stored import stored
-from lowdim.data.rows import Block, Rows
+from lowdim.data.intake import Block
+from lowdim.data.rows import Rows
 
 MOST_CODES = 30  # more distinct numbers than any rating scale or list of answers has: a measurement
 

@@ -31,7 +31,8 @@ from lowdim.core.checks import require_memory
 from lowdim.core.precision import DOUBLE, SAFE_OFFSET, dtype_of, type_for_squares
 from lowdim.core.stored import stored
 from lowdim.core.threads import thread_count
-from lowdim.data.rows import Block, Rows
+from lowdim.data.intake import Block
+from lowdim.data.rows import Rows
 
 Form = Literal["diagonal", "matrix", "root"]
 

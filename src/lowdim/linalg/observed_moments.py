@@ -8,7 +8,8 @@ from scipy.sparse import issparse
 from lowdim.core.arrays import cast, dense, like, namespace, nonzero_or_one, squared_lengths, to_host
 from lowdim.core.blocks import BLOCK_CELLS
 from lowdim.core.checks import column_name, enough_rows, listing
-from lowdim.data.rows import Block, Rows
+from lowdim.data.intake import Block
+from lowdim.data.rows import Rows
 from lowdim.linalg.moments import block_moments, is_constant, merged_means
 
 

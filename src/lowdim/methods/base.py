@@ -14,8 +14,9 @@ from lowdim.core.arrays import Array, to_host
 from lowdim.core.devices import full_precision
 from lowdim.core.levels import ColumnLevels, in_words
 from lowdim.core.threads import using_threads
+from lowdim.data.intake import Requirements
 from lowdim.data.matrices import is_dask
-from lowdim.data.rows import Requirements, Rows
+from lowdim.data.rows import Rows
 from lowdim.data.sources import as_rows
 from lowdim.methods.traits import DataShape, Traits
 

@@ -12,7 +12,7 @@ from scipy.sparse import issparse
 
 from lowdim.core.arrays import Array, cast, dense, namespace, nonzero_or_one, scale_rows, stored_values
 from lowdim.core.stored import stored
-from lowdim.data.rows import Block
+from lowdim.data.intake import Block
 
 ROUNDING = 16 * float(np.finfo(float).eps)  # of a row's mean
 COUNTS_PER_ROW = 10_000  # the custom in single-cell work

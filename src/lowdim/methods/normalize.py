@@ -11,7 +11,8 @@ from lowdim.core.arrays import Array, cast, like
 from lowdim.core.caveats import warn
 from lowdim.core.checks import one_of, whole_number
 from lowdim.core.precision import dtype_of
-from lowdim.data.rows import Requirements, Rows
+from lowdim.data.intake import Requirements
+from lowdim.data.rows import Rows
 from lowdim.linalg.observed_moments import observed_moments
 from lowdim.methods.base import Reducer, saved
 from lowdim.methods.normal_forms import FORMS, Form, RowSizes, in_double, row_sizes

@@ -8,7 +8,6 @@ import sklearn.pipeline
 from lowdim.core.arrays import Array, stack
 from lowdim.core.blocks import spans
 from lowdim.data.rows import Rows
-from lowdim.data.stepped import stepped
 from lowdim.methods.calls import OffersCalls
 
 
@@ -45,7 +44,7 @@ def rows_after(step: Any, X: Any) -> Rows:
     rows = step._rows(X, reset=False)
     place = partial(_in_blocks, step._frozen(step._place), rows.block_rows(step._work_per_row))
     with step._working(rows):
-        after = stepped(rows, place, step._n_features_out, sparse=getattr(step, "_keeps_sparse", False))
+        after = rows.stepped(place, step._n_features_out, sparse=getattr(step, "_keeps_sparse", False))
     after.names = list(step.get_feature_names_out())
     return after
 

@@ -9,7 +9,8 @@ from sklearn.base import clone
 
 from lowdim.core.arrays import Array, cast, dense, like, scale_columns
 from lowdim.core.precision import dtype_of
-from lowdim.data.rows import Requirements, Rows
+from lowdim.data.intake import Requirements
+from lowdim.data.rows import Rows
 from lowdim.linalg.observed_moments import observed_moments
 from lowdim.methods.base import Reducer, saved
 from lowdim.methods.calls import OffersCalls

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from lowdim.data.rows import Target
+from lowdim.data.intake import Target
 
 
 @dataclass(frozen=True)

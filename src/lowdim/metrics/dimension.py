@@ -8,7 +8,8 @@ from lowdim.core.arrays import to_host
 from lowdim.core.checks import generator, one_of, whole_number
 from lowdim.core.threads import using_threads
 from lowdim.data.fingerprints import fingerprints
-from lowdim.data.rows import Requirements, sample_positions
+from lowdim.data.intake import Requirements
+from lowdim.data.rows import sample_positions
 from lowdim.data.sources import as_rows
 from lowdim.neighbors.distances import Anchors
 

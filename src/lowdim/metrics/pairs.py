@@ -12,7 +12,8 @@ from lowdim.core.checks import enough_rows, generator, one_of, whole_number
 from lowdim.core.precision import DOUBLE, SINGLE, dtype_of, resolution
 from lowdim.core.progress import progress
 from lowdim.core.threads import in_order, using_threads
-from lowdim.data.rows import Requirements, sample_positions
+from lowdim.data.intake import Requirements
+from lowdim.data.rows import sample_positions
 from lowdim.data.sources import as_rows
 from lowdim.neighbors.distances import METRICS, Anchors, for_metric
 from lowdim.neighbors.precomputed import checked_square

@@ -27,7 +27,7 @@ from lowdim.core.arrays import (
 )
 from lowdim.core.precision import dtype_of
 from lowdim.core.stored import stored
-from lowdim.data.rows import Requirements
+from lowdim.data.intake import Requirements
 from lowdim.neighbors.dissimilarities import bray_curtis, hamming, jaccard
 
 SHARES = {"braycurtis": bray_curtis, "jaccard": jaccard, "hamming": hamming}

@@ -18,7 +18,8 @@ from lowdim.core.checks import enough_rows, generator, one_of
 from lowdim.core.threads import using_threads
 from lowdim.data.cell_annotations import annotation
 from lowdim.data.frame_rows import as_pandas
-from lowdim.data.rows import ArrayRows, Requirements
+from lowdim.data.intake import Requirements
+from lowdim.data.rows import ArrayRows
 from lowdim.data.sources import as_rows
 from lowdim.files.atomic import replacing
 from lowdim.linalg.observed_moments import observed_moments

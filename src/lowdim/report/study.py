@@ -12,7 +12,8 @@ from lowdim.core.arrays import Array, cast, dense, scale_columns, to_host
 from lowdim.core.checks import enough_rows
 from lowdim.data.cell_annotations import annotation
 from lowdim.data.frame_rows import as_pandas
-from lowdim.data.rows import ArrayRows, Requirements, Rows, sample_positions
+from lowdim.data.intake import Requirements
+from lowdim.data.rows import ArrayRows, Rows, sample_positions
 from lowdim.data.sources import as_rows
 from lowdim.files.tables.frames import has_vectors
 from lowdim.files.tables.hints import unlike_units

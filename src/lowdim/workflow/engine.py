@@ -8,7 +8,8 @@ from typing import Any
 from lowdim.core.devices import find_device
 from lowdim.core.progress import progress
 from lowdim.data.cluster import connect, map_in_order, spread_rows
-from lowdim.data.rows import ArrayRows, Requirements, Rows
+from lowdim.data.intake import Requirements
+from lowdim.data.rows import ArrayRows, Rows
 from lowdim.data.table_rows import rows_of_table
 from lowdim.files.tables.coded import levels_of
 from lowdim.files.tables.table import Piece

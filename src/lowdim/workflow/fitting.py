@@ -8,7 +8,8 @@ import numpy as np
 
 from lowdim.core.caveats import warn
 from lowdim.core.checks import listing
-from lowdim.data.rows import BadCell, Block, Requirements, Rows
+from lowdim.data.intake import BadCell, Block, Requirements
+from lowdim.data.rows import Rows
 from lowdim.methods.catalogue import METHODS
 from lowdim.methods.normalize import Normalize
 from lowdim.methods.pipeline import method_of

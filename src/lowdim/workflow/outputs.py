@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lowdim.core.arrays import contiguous, dense
-from lowdim.data.rows import BadCell, Rows
+from lowdim.data.intake import BadCell
+from lowdim.data.rows import Rows
 from lowdim.files.tables.table import distinct_names
 from lowdim.files.writing import Output
 from lowdim.workflow.engine import Engine

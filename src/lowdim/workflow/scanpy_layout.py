@@ -13,7 +13,8 @@ import pyarrow as pa
 from lowdim.core.arrays import dense, stack, to_host
 from lowdim.core.caveats import warn
 from lowdim.core.checks import listing
-from lowdim.data.rows import ArrayRows, Requirements, Rows
+from lowdim.data.intake import Requirements
+from lowdim.data.rows import ArrayRows, Rows
 from lowdim.files.h5ad import write_h5ad
 from lowdim.files.tables.cells import Cells, CellTable
 from lowdim.files.tables.table import distinct_names

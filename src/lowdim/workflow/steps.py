@@ -6,7 +6,8 @@ from typing import Any
 
 from sklearn.pipeline import make_pipeline
 
-from lowdim.data.rows import Rows, Target
+from lowdim.data.intake import Target
+from lowdim.data.rows import Rows
 from lowdim.methods.catalogue import METHODS, method_key
 from lowdim.methods.normalize import Normalize
 from lowdim.methods.pipeline import Pipeline, rows_after, steps_of

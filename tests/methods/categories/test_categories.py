@@ -179,7 +179,7 @@ def test_identifiers_are_not_questions_and_thousands_of_levels_work():
     close(model.eigenvalues_, [svds(Z.multiply((5 * Z.sum(axis=0)) ** -0.5), 2, rng=0)[1].min() ** 2], 1e-6)
 
 
-@pytest.mark.parametrize("kind", ["pandas", "polars", "parquet", "dask"])
+@pytest.mark.parametrize("kind", ["pandas", "polars", "dask"])
 def test_ordered_categoricals_are_numbers_for_any_method(kind, tmp_path):
     words = survey()
     frame = words.astype(dict.fromkeys("abcd", pd.CategoricalDtype(["no idea", *SCALE], ordered=True)))

@@ -18,8 +18,6 @@ from lowdim.core.checks import listing, require_memory
 from lowdim.core.precision import dtype_of
 from lowdim.files.tables.numbers import Numerals
 from lowdim.files.tables.options import ReadOptions
-from lowdim.files.tables.parquet import PARQUET_KINDS as PARQUET_KINDS
-from lowdim.files.tables.parquet import ParquetTable as ParquetTable
 from lowdim.files.tables.table import PIECE_CELLS, Piece, Table
 
 

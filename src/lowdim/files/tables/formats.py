@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from lowdim.files.h5ad import cells_of, is_h5ad, read_h5ad
-from lowdim.files.tables.binary import MATRIX_KINDS, PARQUET_KINDS, MatrixTable, ParquetTable
+from lowdim.files.tables.binary import MATRIX_KINDS, MatrixTable
 from lowdim.files.tables.cells import CellTable, is_anndata
 from lowdim.files.tables.fields.arff import read_arff
 from lowdim.files.tables.fields.eurostat import read_eurostat
@@ -14,6 +14,7 @@ from lowdim.files.tables.fields.lines import Lines
 from lowdim.files.tables.fields.phylip import read_phylip
 from lowdim.files.tables.fields.word_vectors import read_word_vectors
 from lowdim.files.tables.options import ReadOptions
+from lowdim.files.tables.parquet import PARQUET_KINDS, ParquetTable
 from lowdim.files.tables.table import Table
 from lowdim.files.tables.tenx import is_tenx, read_tenx
 from lowdim.files.tables.text import TextGrid

@@ -8,7 +8,8 @@ import numpy as np
 
 from lowdim.core.arrays import Array, cast, like, nonzero_or_one, scale_columns, scale_rows, to_host
 from lowdim.core.checks import enough_rows
-from lowdim.data.rows import ArrayRows, Block, Rows
+from lowdim.data.intake import Block
+from lowdim.data.rows import ArrayRows, Rows
 from lowdim.methods.base import saved
 from lowdim.methods.categories.base import WeightedPCA, source_names
 from lowdim.methods.traits import DataShape, Traits

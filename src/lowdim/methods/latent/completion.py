@@ -12,7 +12,8 @@ import numpy as np
 
 from lowdim.core.arrays import like, namespace, to_host
 from lowdim.core.iterate import Step, iterate
-from lowdim.data.rows import Block, Rows
+from lowdim.data.intake import Block
+from lowdim.data.rows import Rows
 from lowdim.linalg.correlations import Correlations
 from lowdim.linalg.factors import LEAST_UNIQUENESS, Factors, likeliest_factors
 from lowdim.linalg.moments import Moments

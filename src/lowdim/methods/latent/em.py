@@ -17,7 +17,8 @@ from lowdim.core.arrays import like, namespace, nonzero_or_one, squared_lengths,
 from lowdim.core.blocks import BLOCK_CELLS, LEAST_ROWS
 from lowdim.core.iterate import Step
 from lowdim.core.precision import approximate_type
-from lowdim.data.rows import Block, Rows
+from lowdim.data.intake import Block
+from lowdim.data.rows import Rows
 from lowdim.linalg.eigen import TINY, signs
 from lowdim.linalg.observed_moments import Observed
 from lowdim.methods.latent.acceleration import Anderson

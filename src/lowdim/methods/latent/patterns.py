@@ -7,7 +7,8 @@ each row of a root of the scatter has the same three, so EM takes the same steps
 import numpy as np
 
 from lowdim.core.arrays import to_host
-from lowdim.data.rows import ArrayRows, Block, Requirements, Rows
+from lowdim.data.intake import Block, Requirements
+from lowdim.data.rows import ArrayRows, Rows
 from lowdim.linalg.moments import Moments, block_moments
 from lowdim.linalg.observed_moments import Observed
 

@@ -13,7 +13,8 @@ import numpy as np
 
 from lowdim.core.arrays import Array, cast, like, namespace, to_host
 from lowdim.core.stored import stored
-from lowdim.data.rows import Block, Rows
+from lowdim.data.intake import Block
+from lowdim.data.rows import Rows
 from lowdim.linalg.observed_moments import Observed
 from lowdim.methods.latent.model import LatentModel
 

@@ -14,7 +14,8 @@ from scipy.special import polygamma
 
 from lowdim.core.arrays import Array, cast, namespace, to_host
 from lowdim.core.stored import stored
-from lowdim.data.rows import Block, Rows
+from lowdim.data.intake import Block
+from lowdim.data.rows import Rows
 from lowdim.methods.latent.model import LatentModel, Posterior
 
 LEAST_FREEDOM, MOST_FREEDOM = 4.0, 20.0  # under one the variance is unsteady; over the other, t is as normal

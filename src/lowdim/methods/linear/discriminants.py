@@ -14,7 +14,8 @@ from scipy.sparse import eye_array, issparse
 from lowdim.core.arrays import Array, cast, like, nonzero_or_one, scale_columns, squared_lengths, to_host
 from lowdim.core.blocks import LEAST_ROWS
 from lowdim.core.iterate import Step, iterate
-from lowdim.data.rows import Block, Rows
+from lowdim.data.intake import Block
+from lowdim.data.rows import Rows
 from lowdim.linalg.class_moments import ClassMoments
 from lowdim.linalg.eigen import EPS, Operator, signs
 

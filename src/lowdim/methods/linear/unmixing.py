@@ -16,7 +16,8 @@ from scipy.linalg import expm
 from lowdim.core.arrays import Array, device_of, like, namespace, squared_lengths, to_host
 from lowdim.core.blocks import CACHE_CELLS, LEAST_ROWS
 from lowdim.core.iterate import Step
-from lowdim.data.rows import Block, Rows
+from lowdim.data.intake import Block
+from lowdim.data.rows import Rows
 
 Memory = deque[tuple[np.ndarray, np.ndarray]]  # past steps, each with the change in the gradient
 

@@ -7,8 +7,9 @@ import numpy as np
 from lowdim.core.arrays import Array, device_of, like, to_device, to_host
 from lowdim.core.caveats import warn
 from lowdim.core.checks import one_of, whole_number
+from lowdim.data.intake import Requirements
 from lowdim.data.row_labels import in_order_of_rows, with_columns_named, with_labels_as_index
-from lowdim.data.rows import ArrayRows, Requirements, Rows
+from lowdim.data.rows import ArrayRows, Rows
 from lowdim.methods.base import Reducer, saved
 from lowdim.methods.manifold.preimage import Preimage
 from lowdim.methods.traits import Traits

@@ -11,7 +11,8 @@ from lowdim.core.iterate import iterate
 from lowdim.core.precision import approximate_type, dtype_of
 from lowdim.core.threads import blas_threads
 from lowdim.data.fingerprints import KnownRows, fingerprints
-from lowdim.data.rows import Requirements, Rows
+from lowdim.data.intake import Requirements
+from lowdim.data.rows import Rows
 from lowdim.linalg.eigen import signs
 from lowdim.methods.base import saved
 from lowdim.methods.manifold.base import ManifoldMethod

@@ -12,7 +12,8 @@ from lowdim.core.arrays import Array
 from lowdim.core.caveats import warn
 from lowdim.core.checks import number, require_memory, whole_number
 from lowdim.core.iterate import iterate
-from lowdim.data.rows import Requirements, Rows
+from lowdim.data.intake import Requirements
+from lowdim.data.rows import Rows
 from lowdim.methods.base import saved
 from lowdim.methods.manifold.graph_method import GraphMethod
 from lowdim.methods.maps.affinities import fuzzy_memberships, symmetrised

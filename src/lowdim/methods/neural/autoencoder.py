@@ -17,7 +17,8 @@ from lowdim.core.devices import find_device, full_precision
 from lowdim.core.iterate import iterate
 from lowdim.core.precision import dtype_of
 from lowdim.core.threads import thread_count
-from lowdim.data.rows import ArrayRows, Requirements, Rows
+from lowdim.data.intake import Requirements
+from lowdim.data.rows import ArrayRows, Rows
 from lowdim.linalg.observed_moments import observed_moments
 from lowdim.linalg.spectrum import Request, Spectrum, principal_axes
 from lowdim.methods.base import Reducer, saved

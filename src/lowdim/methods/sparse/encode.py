@@ -14,8 +14,9 @@ from lowdim.core.checks import number, one_of, positive, require_memory, whole_n
 from lowdim.core.devices import full_precision
 from lowdim.core.precision import dtype_of, exact_type
 from lowdim.core.threads import using_threads
+from lowdim.data.intake import Requirements
 from lowdim.data.matrices import as_matrix
-from lowdim.data.rows import Requirements, Rows
+from lowdim.data.rows import Rows
 from lowdim.data.sources import as_rows
 from lowdim.methods.sparse.fista import fista
 from lowdim.methods.sparse.lasso import lasso

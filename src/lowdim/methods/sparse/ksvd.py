@@ -12,7 +12,8 @@ from lowdim.core.checks import generator, one_of
 from lowdim.core.compiled import kernel
 from lowdim.core.iterate import Step, iterate
 from lowdim.core.threads import blas_threads
-from lowdim.data.rows import ArrayRows, Requirements, Rows
+from lowdim.data.intake import Requirements
+from lowdim.data.rows import ArrayRows, Rows
 from lowdim.linalg.eigen import signs
 from lowdim.methods.sparse.atoms import first_atoms, renew, repeats, unit_rows
 from lowdim.methods.sparse.base import DictionaryMethod

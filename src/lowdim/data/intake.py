@@ -1,0 +1,122 @@
+"""A block of rows, what a method requires of it, and the refusal of cells that it cannot take."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from lowdim.core.arrays import (
+    Array,
+    cast,
+    dense,
+    first_true,
+    like,
+    namespace,
+    stored_values,
+    take_rows,
+    to_device,
+)
+from lowdim.core.checks import column_name
+
+Target = Literal["classes", "number", "columns"] | None  # what a method needs as y
+
+
+@dataclass(frozen=True)
+class Block:
+    X: Array
+    start: int = 0
+    y: Any = None
+    weight: Any = None
+
+    def __getitem__(self, span: slice) -> "Block":
+        y, weight = (None if side is None else side[span] for side in (self.y, self.weight))
+        return Block(self.X[span], self.start + span.start, y, weight)
+
+    @property
+    def weights(self) -> np.ndarray:
+        return np.ones(self.X.shape[0]) if self.weight is None else self.weight
+
+    def without_zero_weights(self) -> "Block":
+        if self.weight is None or self.weight.all():
+            return self
+        kept = np.flatnonzero(self.weight)
+        y = None if self.y is None else self.y[kept]
+        return Block(take_rows(self.X, kept), self.start, y, self.weight[kept])
+
+
+@dataclass(frozen=True)
+class Requirements:
+    """What a method takes. Every block is brought to this form, or refused."""
+
+    owner: str = "This method"
+    gaps: bool = False
+    sparse: bool = True
+    device: Any = None
+    target: Target = None
+    non_negative: str = ""  # what takes no negative value, in the caller's terms
+    categories: bool = False
+
+
+class BadCell(ValueError):
+    """A missing or infinite value, which a source that counts rows otherwise can word again."""
+
+    def __init__(self, row: int, column: str, value: float, owner: str, place: str = "") -> None:
+        super().__init__(row, column, value, owner, place)
+
+    @property
+    def is_gap(self) -> bool:
+        return bool(np.isnan(self.args[2]))
+
+    def __str__(self) -> str:
+        row, column, value, owner, place = self.args
+        where = f"in row {row}{place} (counting from 0)"
+        if self.is_gap:
+            return (
+                f"Column {column} has a missing value (NaN) {where}. {owner} needs complete data; "
+                "PPCA fits data with gaps, and its impute fills them."
+            )
+        return f"Column {column} has an infinite value ({value}) {where}. Replace it or drop the row."
+
+
+@dataclass(frozen=True)
+class Intake:
+    """Brings blocks to the required form. It holds no data, so it can be sent to another process."""
+
+    requirements: Requirements
+    dtype: np.dtype
+    names: Any
+
+    def taken(self, block: Block, *, check: bool = True) -> Block:
+        X = cast(block.X, self.dtype)
+        if self.requirements.device is not None:
+            X = to_device(X, self.requirements.device, self.dtype)
+        elif not self.requirements.sparse:
+            X = dense(X)
+        if check:
+            self._refuse_bad_cells(X, block.start)
+            self._refuse_negative_cells(X, block.start)
+        return replace(block, X=X)
+
+    def _refuse_negative_cells(self, X: Array, start: int) -> None:
+        if not self.requirements.non_negative or (bad := first_true(stored_values(X) < 0)) is None:
+            return
+        row, column = map(int, bad if len(bad) == 2 else (axis[bad] for axis in X.tocoo().coords))
+        raise ValueError(
+            f"Negative values in data: column {column_name(self.names, column)} is {float(X[row, column]):g} "
+            f"in row {start + row} (counting from 0). {self.requirements.non_negative} needs amounts of "
+            "0 or more, such as counts that have not been centred."
+        )
+
+    def _refuse_bad_cells(self, X: Array, start: int) -> None:
+        values = stored_values(X)
+        xp = namespace(values)
+        if not self.requirements.gaps:
+            with np.errstate(all="ignore"):  # one product finds out whether there is anything to look for
+                if xp.isfinite((X @ like(np.ones(X.shape[1]), X)).sum()):
+                    return
+        bad = first_true(xp.isinf(values) if self.requirements.gaps else ~xp.isfinite(values))
+        if bad is None:
+            return
+        row, column = bad if len(bad) == 2 else (axis[bad] for axis in X.tocoo().coords)
+        name = column_name(self.names, column)
+        raise BadCell(start + int(row), name, float(X[int(row), int(column)]), self.requirements.owner)
