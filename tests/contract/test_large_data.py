@@ -14,7 +14,7 @@ from samples import close, curved, holed, low_rank
 import lowdim
 from lowdim.core.arrays import dense
 from lowdim.data import rows
-from lowdim.files.tables import binary, body, typed
+from lowdim.files.tables import binary, text, typed
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -30,7 +30,7 @@ def in_pieces(monkeypatch):
         (binary, "RESIDENT_BYTES", 0),
         (binary, "PIECE_CELLS", 100),
         (typed, "HELD_CELLS", 100),
-        (body, "BATCH_CELLS", 100),
+        (text, "BATCH_CHARACTERS", 2000),
     ]:
         monkeypatch.setattr(module, name, value)
     with dask.config.set(scheduler="synchronous"):

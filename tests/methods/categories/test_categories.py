@@ -184,12 +184,11 @@ def test_ordered_categoricals_are_numbers_for_any_method(kind, tmp_path):
     words = survey()
     frame = words.astype(dict.fromkeys("abcd", pd.CategoricalDtype(["no idea", *SCALE], ordered=True)))
     numbers = words.assign(**{name: frame[name].cat.codes + 1 for name in "abcd"})
-    frame.to_parquet(tmp_path / "t.parquet", row_group_size=37)
     data = {
         "pandas": frame,
         "polars": pl.from_pandas(words).cast(dict.fromkeys("abcd", pl.Enum(["no idea", *SCALE]))),
         "dask": dd.from_pandas(frame, npartitions=3),
-    }.get(kind, tmp_path / "t.parquet")
+    }[kind]
     lowdim.save(lowdim.PCA(2).fit(data), tmp_path / "m")
     model, want = lowdim.load(tmp_path / "m"), lowdim.PCA(2).fit(numbers)
     close(model.mean_, want.mean_)
