@@ -10,6 +10,7 @@ from scipy.sparse import issparse
 
 from lowdim.core.arrays import Array, cast, stack
 from lowdim.core.caveats import warn
+from lowdim.core.threads import in_order
 from lowdim.files.standard_input import located
 from lowdim.files.tables.formats import open_table
 from lowdim.files.tables.options import ReadOptions
@@ -78,8 +79,8 @@ def read_table(
         table = open_table(file, options, source)
         blocks = []
         others: dict[int, list] = {i: [] for i in set(range(len(table.names))) - set(table.numeric)}
-        for piece in table.pieces():
-            blocks.append(table.numbers(piece, table.numeric))
+        for piece, block in in_order(lambda part: (part, table.numbers(part, table.numeric)), table.pieces()):
+            blocks.append(block)
             for index, chunks in others.items():
                 chunks.append(table.column(piece, index))
     for note in table.notes:
