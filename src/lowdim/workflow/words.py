@@ -7,6 +7,7 @@ from lowdim.core.checks import listing
 from lowdim.core.levels import Levels
 from lowdim.files.tables import answers
 from lowdim.files.tables.coded import with_levels
+from lowdim.files.tables.fields.feature_counts import GeneCounts
 from lowdim.files.tables.table import Table
 from lowdim.workflow.selection import Selection, select
 from lowdim.workflow.source import Source
@@ -52,6 +53,8 @@ def select_with_words(
 def _kept_out(source: Source, table: Table) -> set[int]:
     if source.transpose:  # the flags name the file's columns, which are now rows
         return set()
+    if isinstance(table, GeneCounts):  # likewise, and it holds no answers
+        return set(range(len(table.names))) - set(table.numeric)
     return set(table.find([*source.options.text, *filter(None, [source.label])]))
 
 

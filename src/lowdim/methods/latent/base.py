@@ -177,11 +177,11 @@ class LatentMethod(Reducer):
     def _work_per_row(self) -> int:
         return max(2 * self.n_features_in_, self._n_features_out**2)
 
-    def _latent_means(self, X: Array) -> Array:
+    def _place(self, X: Array) -> Array:
         return cast(self._model.posterior(X).means.T, dtype_of(X))
 
-    def _place(self, X: Array) -> Array:
-        return self._latent_means(X)
+    def _latent_means(self, X: Array) -> Array:
+        return self._place(X)
 
     def _restore(self, Z: Array) -> Array:
         return self._model.rows(Z)

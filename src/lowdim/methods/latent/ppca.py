@@ -120,6 +120,9 @@ class PPCA(LatentMethod):
     def _lengths(self) -> np.ndarray:
         return nonzero_or_one(np.linalg.norm(self.components_.astype(float), axis=1))
 
+    def _latent_means(self, X: Array) -> Array:
+        return super()._place(X)
+
     def _place(self, X: Array) -> Array:
         # Along a component w, the expected score is E[z] (|w|² + σ²) / |w|, whichever cells are missing.
         means = self._latent_means(X)
