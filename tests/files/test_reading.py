@@ -223,7 +223,9 @@ def test_workbooks_are_read_and_limited(tmp_path, monkeypatch):
         with xlsxwriter.Workbook(path) as book:
             book.add_worksheet("Notes").write(0, 0, "See the next sheet")
             sheet = book.add_worksheet()
-            for row, cells in enumerate([WANT.columns, *WANT.astype(object).where(WANT.notna(), "").to_numpy().tolist()]):
+            for row, cells in enumerate(
+                [WANT.columns, *WANT.astype(object).where(WANT.notna(), "").to_numpy().tolist()]
+            ):
                 sheet.write_row(row + 2, 1, cells)
             if far:
                 sheet.write(*far, 1)
