@@ -1,0 +1,127 @@
+"""The palette, and how a class or a number for each row becomes colours."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lowdim.core.arrays import dense, to_host
+
+# Petroff's ten colours (2021), chosen to stay distinct under colour-vision deficiencies.
+COLOURS = ["#3f90da", "#ffa90e", "#bd1f01", "#94a4a2", "#832db6"]
+COLOURS += ["#a96b59", "#e76300", "#b9ac70", "#717581", "#92dadd"]
+# For classes: none is grey, and neighbours in the list differ in lightness too.
+CLASS_COLOURS = ["#3f90da", "#ffa90e", "#a81a00", "#a5e3e6", "#3b1466"]
+CLASS_COLOURS += ["#009e73", "#f0e442", "#1c4fb0", "#e76300", "#e0a3d0"]
+# Seven shapes and ten colours, both in turn, give seventy classes a look of their own.
+SYMBOLS = ["circle", "diamond", "square", "triangle-up", "cross", "x", "triangle-down"]
+INK, GREY, GRID = "#1f2933", "#b4b9be", "#eceff1"
+MISSING, OTHER = "(missing)", "(other)"
+MOST_CLASSES = 60  # a longer legend cannot be read
+NUMERIC_CLASSES = 20  # whole numbers with no more values than this are classes
+RAMP_TAIL = 0.02  # the share of rows at each end that may be outliers
+RAMP_REACH = 0.5  # the ramp reaches beyond the other rows by at most this share of their range
+NUMERAL = re.compile(r"((?:(?<!\w)-)?\d+(?:\.\d+)?(?:e[-+]\d+)?)")
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    """The classes in the legend's order, with a colour and a symbol for each, and each row's class."""
+
+    names: list[str]
+    codes: np.ndarray
+    colours: list[str]
+    symbols: list[str]
+    title: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Ramp:
+    """A number for each row, NaN where it is missing. Those beyond `low` and `high` take the end colours."""
+
+    values: np.ndarray
+    low: float
+    high: float
+    title: str = ""
+
+
+def is_continuous(values: pd.Series) -> bool:
+    if values.dtype.kind not in "iuf":
+        return False
+    return bool(values.nunique() > NUMERIC_CLASSES or (values.dropna() % 1 != 0).any())
+
+
+def _name(value: Any) -> str:
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
+
+
+def _natural(name: str) -> tuple[list[Any], str]:
+    """A key that sorts the numerals in a name by value: -1.5, 2, 10, and "day 2" before "day 10"."""
+    parts = NUMERAL.split(name)
+    return [float(part) if i % 2 else part.casefold() for i, part in enumerate(parts)], name
+
+
+def classes_of(values: pd.Series) -> tuple[list[str], np.ndarray]:
+    """Class names in their natural order, and each row's class. Past the limit, the rarest are pooled."""
+    codes, distinct = pd.factorize(values)
+    names = pd.Index([*map(_name, distinct), MISSING])  # a missing value has the code -1
+    counts = pd.Series(np.bincount(codes % len(names), minlength=len(names)), names)
+    counts = counts[counts > 0].groupby(level=0, sort=False).sum()
+    last = [MISSING] if MISSING in counts else []
+    if len(counts) > MOST_CLASSES:
+        last = [OTHER, *last]
+    kept = counts.drop(last, errors="ignore").nlargest(MOST_CLASSES - len(last)).index
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        order = [name for name in dict.fromkeys(map(_name, values.cat.categories)) if name in kept]
+    else:
+        order = sorted(kept, key=_natural)
+    places = pd.Index(order + last).get_indexer(names)
+    return order + last, np.where(places < 0, len(order), places)[codes]
+
+
+def _column(values: Any) -> pd.Series:
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        values = values.iloc[:, 0]
+    if isinstance(values, pd.Series | pd.Index | pd.Categorical):
+        column = pd.Series(values)
+        return column.sparse.to_dense() if isinstance(column.dtype, pd.SparseDtype) else column
+    shape = np.shape(values)
+    if not shape or shape[1:] not in ((), (1,)):
+        raise ValueError(f"Colours need one value for each row, but these have the shape {shape}.")
+    kind = object if isinstance(values, list | tuple) else None  # or NaN among words becomes "nan"
+    return pd.Series(np.asarray(dense(to_host(values)), kind).ravel()).infer_objects()
+
+
+def _ramp_ends(numbers: np.ndarray) -> tuple[float, float]:
+    numbers = numbers[np.isfinite(numbers)]
+    if not len(numbers):
+        return 0.0, 1.0
+    low = np.quantile(numbers, RAMP_TAIL, method="higher")
+    high = np.quantile(numbers, 1 - RAMP_TAIL, method="lower")
+    if low >= high:  # nearly all rows have one value, like the zeros of a sparse column
+        return float(numbers.min()), float(numbers.max())
+    reach = RAMP_REACH * (high - low)
+    return float(max(numbers.min(), low - reach)), float(min(numbers.max(), high + reach))
+
+
+def colouring(values: Any, title: str | None = None, continuous: bool | None = None) -> Classes | Ramp | None:
+    """Colours for a class or a number in each row, given as any one column. None gives None.
+
+    The title is the column's name unless one is given. `continuous` overrules `is_continuous`.
+    """
+    if values is None:
+        return None
+    column = _column(values).infer_objects()
+    if title is None:
+        title = "" if column.name is None else str(column.name)
+    if is_continuous(column) if continuous is None else continuous:
+        numbers = column.to_numpy(float, na_value=np.nan)
+        return Ramp(numbers, *_ramp_ends(numbers), title)
+    names, codes = classes_of(column)
+    colours = [CLASS_COLOURS[i % len(CLASS_COLOURS)] for i in range(len(names))]
+    symbols = [SYMBOLS[i % len(SYMBOLS)] for i in range(len(names))]
+    if MISSING in names:
+        colours[-1], symbols[-1] = GREY, SYMBOLS[0]
+    return Classes(names, codes, colours, symbols, title)
