@@ -5,27 +5,29 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import issparse
 
-from lowdim.core.arrays import Array, cast, like, nonzero_or_one, scale_columns, squared_lengths
+from lowdim.core.arrays import Array, nonzero_or_one
 from lowdim.core.caveats import warn
 from lowdim.core.checks import column_name, generator, listing, one_of, whole_number
-from lowdim.core.precision import dtype_of
 from lowdim.data.rows import Rows
 from lowdim.linalg.evidence import best_dimension
+from lowdim.linalg.leftover import Leftover
 from lowdim.linalg.moments import Moments, moments_of
 from lowdim.linalg.projection import Projection
 from lowdim.linalg.rank import dimension_of_table, linear_dimension
 from lowdim.linalg.rank_sample import rows_with
 from lowdim.linalg.rotations import ROTATIONS, rotated
 from lowdim.linalg.spectrum import Request, Spectrum, principal_axes, spectrum_of
+from lowdim.linalg.subspace import Subspace
 from lowdim.methods.base import Reducer, saved
+from lowdim.methods.baselines import baseline_as_saved, baseline_of_moments, has_moments_of, sampled_leftover
 from lowdim.methods.latent.ppca import PPCA
 from lowdim.methods.linear.base import LinearMethod
+from lowdim.methods.monitor import Baseline, Diagnoses
 from lowdim.methods.traits import Traits
 
 
-class PCA(LinearMethod):
+class PCA(LinearMethod, Diagnoses):
     """Principal component analysis: the orthogonal directions of greatest variance.
 
     Components past the rank of the data have no variance. They complete the others to an orthonormal
@@ -111,9 +113,11 @@ class PCA(LinearMethod):
         standardising="_standardising",
         scale="_scale",
         seen="_seen",
+        leftover="_leftover",
     )
 
     _seen: Moments | None
+    _leftover: Leftover | None = None  # for a solver that keeps no covariance
 
     def __init__(
         self,
@@ -235,7 +239,9 @@ class PCA(LinearMethod):
 
     def _fit(self, rows: Rows) -> None:
         spectrum = principal_axes(rows, self._request(), generator(self.random_state))
-        self._store(self._chosen(spectrum, rows), rows)
+        spectrum = self._chosen(spectrum, rows)
+        self._store(spectrum, rows)
+        self._leftover = sampled_leftover(spectrum, rows) if self._seen is None else None
 
     def _chosen(self, spectrum: Spectrum, rows: Rows | None = None) -> Spectrum:
         """The axes that "auto" or "mle" keeps. Without all the rows, their moments stand for them."""
@@ -338,18 +344,22 @@ class PCA(LinearMethod):
         """
         return self._mapped(X, self._q, lambda: None)
 
-    def _axis_scores(self, X: Array) -> Array:
-        return Projection(self._projection.mean, (self._axes / self._scale).T, self._axes).scores(X)
+    @property
+    def _subspace(self) -> Subspace:
+        return Subspace(self._projection.mean, self._scale, self._axes, self._standardising)
 
     def _t2(self, X: Array) -> Array:
-        return squared_lengths(self._axis_scores(X) * like(self._standardising, X))
+        return self._subspace.t2(X)
 
     def _q(self, X: Array) -> Array:
-        dtype, X = dtype_of(X), cast(X, float)
-        scores, mean = self._axis_scores(X), self._projection.mean / self._scale
-        if issparse(X):
-            X = scale_columns(X, 1 / self._scale)
-            lengths = squared_lengths(X) - 2 * (X @ mean) + mean @ mean
-            return cast(np.maximum(lengths - squared_lengths(scores), 0), dtype)
-        centred = (X - like(self._projection.mean, X)) / like(self._scale, X)
-        return cast(squared_lengths(centred - scores @ like(self._axes, X)), dtype)
+        return self._subspace.q(X)
+
+    def _was_fitted_on(self, rows: Rows) -> bool:
+        return rows.n_rows == self.n_samples_ and has_moments_of(self._subspace, rows)
+
+    def _baseline(self) -> Baseline:
+        space = self._subspace.without_empty_axes()
+        if self._seen is not None:
+            return baseline_of_moments(space, self._seen)
+        left_out = min(self.n_samples_, self.n_features_in_) - self.n_components_
+        return baseline_as_saved(space, self._leftover, self.n_samples_, self.noise_variance_ * left_out)
