@@ -18,6 +18,7 @@ CLASS_COLOURS += ["#009e73", "#f0e442", "#1c4fb0", "#e76300", "#e0a3d0"]
 # Seven shapes and ten colours, both in turn, give seventy classes a look of their own.
 SYMBOLS = ["circle", "diamond", "square", "triangle-up", "cross", "x", "triangle-down"]
 INK, GREY, GRID = "#1f2933", "#b4b9be", "#eceff1"
+DIVERGING = np.array([[33, 102, 172], [247, 247, 247], [140, 10, 30]])  # blue, white and a darker red
 MISSING, OTHER = "(missing)", "(other)"
 MOST_CLASSES = 60  # a longer legend cannot be read
 NUMERIC_CLASSES = 20  # whole numbers with no more values than this are classes
@@ -125,3 +126,15 @@ def colouring(values: Any, title: str | None = None, continuous: bool | None = N
     if MISSING in names:
         colours[-1], symbols[-1] = GREY, SYMBOLS[0]
     return Classes(names, codes, colours, symbols, title)
+
+
+def picture_colours(picture: np.ndarray) -> np.ndarray:
+    """Red, green and blue from 0 to 255. A grey picture with negative values is white at zero."""
+    picture = np.nan_to_num(np.asarray(picture, float))
+    if picture.ndim == 3 and picture.shape[2] == 1:
+        picture = picture[..., 0]
+    if picture.ndim == 2 and picture.min() < 0:
+        signed = picture / np.abs(picture).max()
+        return np.stack([np.interp(signed, [-1, 0, 1], channel) for channel in DIVERGING.T], axis=-1).round()
+    shades = (255 * (picture - picture.min()) / (np.ptp(picture) or 1)).round()
+    return np.atleast_3d(shades)[..., :3]

@@ -8,21 +8,54 @@
 Each library is imported only when it draws.
 """
 
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
+from lowdim.files.atomic import replacing
 from lowdim.report.drawing.chart import Chart
 
 SUFFIXES = (".png", ".svg", ".pdf", ".html")
 
 
 def render(chart: Chart, ax: Any = None) -> Any:
-    raise NotImplementedError
+    """A Plotly figure, or else `ax` with the chart drawn on it in the user's own Matplotlib style."""
+    if ax is None:
+        from lowdim.report.drawing.screen import plotly_figure
+
+        return plotly_figure(chart)
+    from matplotlib.axes import Axes
+
+    from lowdim.report.drawing.paper import draw, make_room_for_legend
+
+    if not isinstance(ax, Axes):
+        raise TypeError(f"ax must be one Matplotlib Axes, as from plt.subplots(), not {type(ax).__name__}.")
+    draw(chart, ax)
+    make_room_for_legend(ax)
+    return ax
 
 
 def save(chart: Chart, path: str | Path) -> None:
-    raise NotImplementedError
+    """Write the kind of file that the name's ending asks for, whole or not at all."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in (*SUFFIXES, ".htm"):
+        raise ValueError(
+            f"A figure cannot be written as {Path(path).name}. Use one of {', '.join(SUFFIXES)}."
+        )
+    with replacing(path) as scratch:
+        if suffix in (".html", ".htm"):
+            render(chart).write_html(scratch, include_plotlyjs=True, config={"displaylogo": False})
+        else:
+            from lowdim.report.drawing.paper import write
+
+            write(chart, scratch, suffix[1:])
 
 
 def svg(chart: Chart) -> str:
-    raise NotImplementedError
+    """An <svg> element, with the users' text escaped."""
+    from lowdim.report.drawing.paper import write
+
+    buffer = StringIO()
+    write(chart, buffer, "svg", inline=True)
+    markup = buffer.getvalue()
+    return markup[markup.index("<svg") :]
