@@ -23,6 +23,7 @@ A table of distances                        ``MDS``, ``ClassicalMDS``
 A picture of the clusters                   ``TSNE``, ``UMAP``, ``SpectralEmbedding``
 Curved data                                 ``Isomap``, ``LLE``, ``KernelPCA``, ``Autoencoder``
 Signals made of a few parts; noisy photos   ``KSVD``, ``DictionaryLearning``, ``images``
+What do the axes mean?                      ``explain(model, X)``
 Files                                       ``read_table``, ``save``, ``load``
 Scores and figures for any embedding        ``metrics``, ``plot``
 ==========================================  ==============================================
@@ -51,6 +52,8 @@ if TYPE_CHECKING:
     from lowdim.report.comparison import compare as compare
     from lowdim.report.dimension import Dimension as Dimension
     from lowdim.report.dimension import estimate_dimension as estimate_dimension
+    from lowdim.report.explain.explaining import explain as explain
+    from lowdim.report.explain.explanation import Explanation as Explanation
 
 __version__ = "0.1.0"
 
@@ -58,10 +61,12 @@ _MODULES = ("images", "metrics", "plot")
 _HOMES = {method.name: f"methods.{method.module}" for method in METHODS.values()} | {
     "Comparison": "report.comparison",
     "Dimension": "report.dimension",
+    "Explanation": "report.explain.explanation",
     "Normalize": "methods.normalize",
     "Prepared": "methods.prepared",
     "compare": "report.comparison",
     "estimate_dimension": "report.dimension",
+    "explain": "report.explain.explaining",
     "load": "models.model_file",
     "read_table": "files.reading",
     "save": "models.model_file",

@@ -4,7 +4,7 @@ import csv
 import gzip
 import io
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -23,6 +23,7 @@ from lowdim.files.tables.formats import kind_of
 
 SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL = 1_048_576, 16_384, 32_767  # what Excel can hold
 SHEET_DIGITS = 10**15  # a whole number from here on would lose digits, so it is written as text
+READING_WIDTH = 18  # characters: room for most names
 FORMULA = r"^\s*[-+=@]|^[\t\r]"  # how a spreadsheet knows a formula
 HARMLESS = r"^[-+. ]*$|^[-+]([0-9][0-9.,]*|[.,][0-9]+)([eE][-+]?[0-9]+)?%?$"  # bare signs, and numbers
 
@@ -166,26 +167,38 @@ def _sheet_rows(parts: Iterator[Output]) -> Iterator[Any]:
         yield from zip(*map(_sheet_cells, table.columns), strict=True)
 
 
-def _xlsx(parts: Iterator[Output], file: Any) -> None:
+def _fill_sheet(sheet: Any, parts: Iterable[Output]) -> None:
+    for row, cells in enumerate(_sheet_rows(iter(parts))):
+        for column, cell in enumerate(cells):
+            if isinstance(cell, int | float):
+                sheet.write_number(row, column, cell)
+            elif cell and len(cell) > SHEET_CELL:
+                raise ValueError(
+                    f"Row {row + 1} has a text longer than a sheet's {SHEET_CELL:,} characters. Write .csv."
+                )
+            elif cell:
+                sheet.write_string(row, column, cell)
+
+
+def write_sheets(sheets: Mapping[str, Iterable[Output]], file: Any, *, for_reading: bool = False) -> None:
+    """A workbook with a sheet of each name. `for_reading` widens the columns and keeps the header in view."""
     from xlsxwriter import Workbook
 
     packed = io.BytesIO()  # in memory, so that a full disk is met by a plain write
     with TemporaryDirectory() as folder:
         book = Workbook(packed, {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": folder})
-        sheet = book.add_worksheet()
-        for row, cells in enumerate(_sheet_rows(parts)):
-            for column, cell in enumerate(cells):
-                if isinstance(cell, int | float):
-                    sheet.write_number(row, column, cell)
-                elif cell and len(cell) > SHEET_CELL:
-                    raise ValueError(
-                        f"Row {row + 1} has a text longer than a sheet's {SHEET_CELL:,} characters. "
-                        "Write .csv."
-                    )
-                elif cell:
-                    sheet.write_string(row, column, cell)
+        for name, parts in sheets.items():
+            sheet = book.add_worksheet(name)
+            if for_reading:
+                sheet.set_column(0, SHEET_COLUMNS - 1, READING_WIDTH)
+                sheet.freeze_panes(1, 1)
+            _fill_sheet(sheet, parts)
         book.close()
     file.write(packed.getvalue())
+
+
+def _xlsx(parts: Iterator[Output], file: Any) -> None:
+    write_sheets({"Sheet1": parts}, file)
 
 
 _SEPARATORS = {"": ",", ".csv": ",", ".tsv": "\t", ".txt": "\t"}

@@ -1,0 +1,1 @@
+"""What the axes of a fitted model mean, as labelled tables."""
