@@ -1,5 +1,412 @@
-"""The figures of the comparison page, singly. Each is a Plotly figure, with `show` and `write_html`."""
+"""Figures of an embedding and of its model.
 
-from lowdim.report.figures import biplot, embedding, loadings, rnx_curves, scree, shepard
+Each function gives a Plotly figure, with `show` and `write_html`. With ``ax=`` it draws on those Matplotlib
+axes instead and returns them, ready for ``ax.figure.savefig("figure.pdf")``.
+"""
 
-__all__ = ["biplot", "embedding", "loadings", "rnx_curves", "scree", "shepard"]
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from lowdim.methods.pipeline import method_of
+from lowdim.metrics import Curve
+from lowdim.report.drawing.render import render
+from lowdim.report.figures import inputs
+from lowdim.report.figures.curves import rnx_chart, shepard_chart
+from lowdim.report.figures.loadings import components_chart, correlation_circle_chart, loadings_chart
+from lowdim.report.figures.maps import biplot_chart, map_chart
+from lowdim.report.figures.outliers import outlier_chart
+from lowdim.report.figures.scree import scree_chart
+
+__all__ = [
+    "biplot",
+    "components",
+    "correlation_circle",
+    "embedding",
+    "loadings",
+    "outliers",
+    "rnx_curves",
+    "scree",
+    "shepard",
+]
+
+
+def embedding(
+    Y: Any,
+    color: Any = None,
+    names: Any = None,
+    title: str | None = None,
+    *,
+    model: Any = None,
+    X: Any = None,
+    axes: Sequence[int] | None = None,
+    ellipses: bool = False,
+    labels: bool | None = None,
+    ax: Any = None,
+) -> Any:
+    """Draw two coordinates of an embedding as a scatter plot.
+
+    A single coordinate is spread out vertically at random.
+
+    Parameters
+    ----------
+    Y : array-like of shape (n_rows, n_components)
+        An embedding, from any method. The column names of a data frame label the axes.
+    color : array-like of shape (n_rows,), str or None, default=None
+        A class or a number for each row, or the name of a column of X. Whole numbers with at most 20
+        distinct values count as classes, unless they are a column of a sparse X.
+    names : array-like of shape (n_rows,) or None, default=None
+        A name for each row, shown when the pointer is over it. None shows its position,
+        or the index of a data frame.
+    title : str or None, default=None
+        A title above the figure.
+    model : estimator or None, default=None
+        The model that gave Y, which titles the axes as in "PC1 (32.7%)".
+    X : array-like or sparse matrix of shape (n_rows, n_columns) or None, default=None
+        The data, if `color` names one of its columns. An array takes its names from `model`.
+    axes : pair of int or None, default=None
+        The axes to show, counted from 1, such as (1, 3). None is the first two.
+    ellipses : bool, default=False
+        Ring each class with the ellipse that would hold 95% of it, if it were normal.
+    labels : bool or None, default=None
+        Write the rows' names beside them, as far as there is room. None does so for up to 60 rows.
+    ax : matplotlib.axes.Axes or None, default=None
+        Draw on these axes, for print. None gives a Plotly figure.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure or matplotlib.axes.Axes
+        The figure, with `show` and `write_html`; or `ax`, if it was given.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lowdim import PCA, plot
+    >>> X = np.random.default_rng(0).normal(size=(200, 3)) * [5, 3, 0.5]
+    >>> figure = plot.embedding(PCA(2).fit_transform(X), color=np.where(X[:, 0] > 0, "high", "low"))
+    >>> [trace.name for trace in figure.data]
+    ['high', 'low']
+    """
+    names = inputs.row_names(Y) if names is None else names
+    color = inputs.colours(color, X, model)
+    chart = map_chart(
+        model, Y, color=color, row_names=names, axes=axes, ellipses=ellipses, labels=labels, title=title
+    )
+    return render(chart, ax)
+
+
+def biplot(
+    model: Any,
+    X: Any,
+    color: Any = None,
+    names: Any = None,
+    *,
+    row_names: Any = None,
+    axes: Sequence[int] | None = None,
+    ellipses: bool = False,
+    labels: bool | None = None,
+    ax: Any = None,
+) -> Any:
+    """Draw the rows on two axes, with arrows for the columns that weigh most in each.
+
+    The arrows are loadings, all stretched by one factor. For LDA, a chain of methods or a method without
+    loadings they are correlations. The categories of CA, MCA and FAMD are labelled points.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted model or pipeline with at least two components, such as `PCA`.
+    X : array-like or sparse matrix of shape (n_rows, n_columns)
+        The rows to draw.
+    color : array-like of shape (n_rows,), str or None, default=None
+        A class or a number for each row, or the name of a column of X. Whole numbers with at most 20
+        distinct values count as classes, unless they are a column of a sparse X.
+    names : list of str or None, default=None
+        A name for each column. None takes those that the model was fitted with.
+    row_names : array-like of shape (n_rows,) or None, default=None
+        A name for each row. None takes the index of a data frame.
+    axes : pair of int or None, default=None
+        The axes to show, counted from 1, such as (1, 3). None is the first two.
+    ellipses : bool, default=False
+        Ring each class with the ellipse that would hold 95% of it, if it were normal.
+    labels : bool or None, default=None
+        Write the rows' names beside them, as far as there is room. None does so for up to 60 rows.
+    ax : matplotlib.axes.Axes or None, default=None
+        Draw on these axes, for print. None gives a Plotly figure.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure or matplotlib.axes.Axes
+        The figure, with `show` and `write_html`; or `ax`, if it was given.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lowdim import PCA, plot
+    >>> X = np.random.default_rng(0).normal(size=(200, 3)) * [5, 3, 0.5]
+    >>> len(plot.biplot(PCA(2).fit(X), X).data[0].x)
+    200
+    """
+    chart = biplot_chart(
+        model,
+        model.transform(X),
+        X,
+        color=inputs.colours(color, X, model, names),
+        names=names,
+        row_names=inputs.row_names(X) if row_names is None else row_names,
+        axes=axes,
+        ellipses=ellipses,
+        labels=labels,
+    )
+    return render(chart, ax)
+
+
+def correlation_circle(
+    model: Any, X: Any = None, *, names: Any = None, axes: Sequence[int] | None = None, ax: Any = None
+) -> Any:
+    """Draw each column's correlations with two axes as an arrow in the unit circle.
+
+    If the axes are uncorrelated, an arrow that reaches the circle is a column that they show in full.
+    Of many columns, the twenty that correlate most with either axis are drawn.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted model or pipeline, of any method.
+    X : array-like or sparse matrix of shape (n_rows, n_columns) or None, default=None
+        The fitted rows. They are not read for factor analysis, FAMD and most fits of PCA, which hold
+        the correlations.
+    names : list of str or None, default=None
+        A name for each column. None takes those that the model was fitted with.
+    axes : pair of int or None, default=None
+        The axes to show, counted from 1, such as (1, 3). None is the first two.
+    ax : matplotlib.axes.Axes or None, default=None
+        Draw on these axes, for print. None gives a Plotly figure.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure or matplotlib.axes.Axes
+        The figure, with `show` and `write_html`; or `ax`, if it was given.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lowdim import PCA, plot
+    >>> X = np.random.default_rng(0).normal(size=(200, 3)) * [5, 3, 0.5]
+    >>> plot.correlation_circle(PCA(3).fit(X), axes=(1, 3)).layout.yaxis.title.text
+    'PC3 (0.7%)'
+    """
+    return render(correlation_circle_chart(model, X, names=names, axes=axes), ax)
+
+
+def scree(model: Any, *, X: Any = None, further: bool | None = None, ax: Any = None) -> Any:
+    """Draw the share of the variance in each component, and their running total.
+
+    For PCA a line marks the largest share that the columns' own noise would give. A method with eigenvalues
+    and no shares, such as `ClassicalMDS`, shows those.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted linear model, such as `PCA`.
+    X : array-like or sparse matrix of shape (n_rows, n_columns) or None, default=None
+        The fitted rows, for a model that does not hold their covariance.
+    further : bool or None, default=None
+        Draw some axes past those that were kept, if they can be found. None does so with `X` or `ax`.
+    ax : matplotlib.axes.Axes or None, default=None
+        Draw on these axes, for print. None gives a Plotly figure.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure or matplotlib.axes.Axes
+        The figure, with `show` and `write_html`; or `ax`, if it was given.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lowdim import PCA, plot
+    >>> X = np.random.default_rng(0).normal(size=(200, 3)) * [5, 3, 0.5]
+    >>> [trace.name for trace in plot.scree(PCA(2).fit(X)).data]
+    ['Each', 'Running total']
+    """
+    if further is None:
+        further = X is not None or ax is not None
+    return render(scree_chart(model, X, further=further), ax)
+
+
+def loadings(
+    model: Any, names: Any = None, *, X: Any = None, axes: Sequence[int] | None = None, ax: Any = None
+) -> Any:
+    """Draw the loadings of the columns that weigh most in each axis shown.
+
+    Columns that have an order, such as wavelengths or years, are all drawn, as a line.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted linear model, such as `PCA`.
+    names : list of str or None, default=None
+        A name for each column. None takes those that the model was fitted with.
+    X : array-like or sparse matrix of shape (n_rows, n_columns) or None, default=None
+        The fitted rows. With them LDA, a chain of methods or a method without loadings shows correlations.
+    axes : sequence of int or None, default=None
+        The axes to show, counted from 1. None is the first two.
+    ax : matplotlib.axes.Axes or None, default=None
+        Draw on these axes, for print. None gives a Plotly figure.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure or matplotlib.axes.Axes
+        The figure, with `show` and `write_html`; or `ax`, if it was given.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lowdim import PCA, plot
+    >>> X = np.random.default_rng(0).normal(size=(200, 3)) * [5, 3, 0.5]
+    >>> plot.loadings(PCA(2).fit(X), names=["length", "width", "height"]).layout.yaxis.ticktext[-1]
+    'height'
+    """
+    return render(loadings_chart(model, X, names=names, axes=axes), ax)
+
+
+def components(
+    model: Any,
+    shape: Sequence[int] | None = None,
+    *,
+    names: Any = None,
+    axes: Sequence[int] | None = None,
+    ax: Any = None,
+) -> Any:
+    """Draw whole components, as pictures or as spectra.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted linear model, such as `PCA`, `ICA` or `KSVD`.
+    shape : tuple of int or None, default=None
+        That of the picture in each row: (height, width), or (height, width, 3) in colour.
+        None draws each component as a line over the columns.
+    names : list of str or None, default=None
+        A name for each column. None takes those that the model was fitted with.
+    axes : sequence of int or None, default=None
+        The components to show, counted from 1. None is the first 64 as pictures, or 4 as lines.
+    ax : matplotlib.axes.Axes or None, default=None
+        Draw on these axes, for print. None gives a Plotly figure.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure or matplotlib.axes.Axes
+        The figure, with `show` and `write_html`; or `ax`, if it was given.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lowdim import PCA, plot
+    >>> X = np.random.default_rng(0).normal(size=(200, 3)) * [5, 3, 0.5]
+    >>> len(plot.components(PCA(2).fit(X)).data)
+    2
+    """
+    return render(components_chart(model, shape, names=names, axes=axes), ax)
+
+
+def outliers(
+    model: Any, X: Any, *, confidence: float = 0.99, color: Any = None, row_names: Any = None, ax: Any = None
+) -> Any:
+    """Draw each row's distance within the model, T², against its distance from the model, Q.
+
+    Lines mark both limits, and the twenty rows furthest past one are named.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted model or pipeline that has `diagnose`, such as `PCA`.
+    X : array-like or sparse matrix of shape (n_rows, n_columns)
+        The rows to draw.
+    confidence : float, default=0.99
+        That of the limits, as in `PCA.diagnose`.
+    color : array-like of shape (n_rows,), str or None, default=None
+        A class or a number for each row, or the name of a column of X. None marks the outliers.
+    row_names : array-like of shape (n_rows,) or None, default=None
+        A name for each row. None takes the index of a data frame.
+    ax : matplotlib.axes.Axes or None, default=None
+        Draw on these axes, for print. None gives a Plotly figure.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure or matplotlib.axes.Axes
+        The figure, with `show` and `write_html`; or `ax`, if it was given.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lowdim import PCA, plot
+    >>> X = np.random.default_rng(0).normal(size=(200, 3)) * [5, 3, 0.5]
+    >>> sum(len(trace.x) for trace in plot.outliers(PCA(2).fit(X), X).data)
+    200
+    """
+    if not hasattr(method_of(model), "diagnose"):
+        raise ValueError("An outlier map needs a fitted model with diagnose, such as PCA.")
+    diagnosis = inputs.offering_calls(model).diagnose(X, confidence=confidence)
+    row_names = inputs.row_names(X) if row_names is None else row_names
+    return render(outlier_chart(diagnosis, color=inputs.colours(color, X, model), row_names=row_names), ax)
+
+
+def shepard(X: Any, Y: Any, metric: str = "euclidean", *, ax: Any = None) -> Any:
+    """Draw distances in the embedding against those in the data, for a sample of pairs of rows.
+
+    The points lie along a rising line if the embedding keeps the distances.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_rows, n_columns)
+        The data.
+    Y : array-like of shape (n_rows, n_components)
+        An embedding of the rows, from any method.
+    metric : str, default="euclidean"
+        The distance in X; with "precomputed", X is the square matrix of distances. That in Y is Euclidean.
+        One of "euclidean", "cosine", "manhattan", "correlation", "braycurtis" (no negative values),
+        "jaccard" (on presence and absence), "hamming" and "precomputed".
+    ax : matplotlib.axes.Axes or None, default=None
+        Draw on these axes, for print. None gives a Plotly figure.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure or matplotlib.axes.Axes
+        The figure, with `show` and `write_html`; or `ax`, if it was given.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lowdim import PCA, plot
+    >>> X = np.random.default_rng(0).normal(size=(200, 3)) * [5, 3, 0.5]
+    >>> len(plot.shepard(X, PCA(2).fit_transform(X)).data[0].x)
+    1500
+    """
+    return render(shepard_chart(X, Y, metric), ax)
+
+
+def rnx_curves(curves: Mapping[str, Curve] | Curve, *, ax: Any = None) -> Any:
+    """Draw the share of neighbours kept against the size of the neighbourhood.
+
+    Parameters
+    ----------
+    curves : Curve or dict of str to Curve
+        One result of `metrics.rnx_curve`, or several by name.
+    ax : matplotlib.axes.Axes or None, default=None
+        Draw on these axes, for print. None gives a Plotly figure.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure or matplotlib.axes.Axes
+        The figure, with `show` and `write_html`; or `ax`, if it was given.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from lowdim import metrics, plot
+    >>> X = np.random.default_rng(0).normal(size=(200, 3)) * [5, 3, 0.5]
+    >>> curves = {f"{k} columns": metrics.rnx_curve(X, X[:, :k]) for k in (2, 3)}
+    >>> len(plot.rnx_curves(curves).data)
+    2
+    """
+    return render(rnx_chart(curves), ax)

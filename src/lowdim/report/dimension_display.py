@@ -10,7 +10,9 @@ from rich import box
 from rich.console import Console, Group
 from rich.table import Table
 
-from lowdim.report.figures import COLOURS, LEGEND_ABOVE, framed
+from lowdim.report.drawing.colours import COLOURS
+from lowdim.report.drawing.screen import LEGEND_ABOVE
+from lowdim.report.figures.frame import framed
 from lowdim.report.verdict import AXES, Estimates
 
 KIND_COLOURS = {"major": COLOURS[0], "minor": COLOURS[1], "noise": COLOURS[3]}

@@ -10,7 +10,13 @@ from jinja2 import Environment, PackageLoader
 from plotly.offline import get_plotlyjs
 
 from lowdim.core.arrays import dense
-from lowdim.report import dimension_display, figures
+from lowdim.report import dimension_display
+from lowdim.report.drawing.colours import CLASS_COLOURS, SYMBOLS, classes_of, is_continuous
+from lowdim.report.drawing.render import render
+from lowdim.report.figures.curves import rnx_chart, shepard_chart
+from lowdim.report.figures.loadings import loadings_chart
+from lowdim.report.figures.maps import biplot_chart, map_chart
+from lowdim.report.figures.scree import scree_chart
 from lowdim.report.findings import Outcome
 from lowdim.report.measures import MEASURES, cells
 from lowdim.report.recipes import preamble, recipe
@@ -42,14 +48,14 @@ def _colouring(name: str, values: pd.Series, numeric: bool) -> dict[str, Any]:
             "name": name,
             "values": [None if np.isnan(value) else float(f"{value:.7g}") for value in values],
         }
-    classes, codes = figures.classes_of(values)
+    classes, codes = classes_of(values)
     return {"name": name, "classes": classes, "values": codes.tolist()}
 
 
 def _colourings(result: Outcome) -> list[dict[str, Any]]:
     study, found = result._study, []
     if (labels := study.labels) is not None:
-        found.append(_colouring(str(labels.name), labels.iloc[study.shown], figures.is_continuous(labels)))
+        found.append(_colouring(str(labels.name), labels.iloc[study.shown], is_continuous(labels)))
     found.append({"name": "Each row's trustworthiness", "own": True})
     sides = np.where(study.held[study.shown], "held out", "fitted")
     found.append(_colouring("Held out or fitted", pd.Series(sides), False))
@@ -67,24 +73,24 @@ def _plain(figure: Any) -> Any:
 def page(result: Outcome) -> str:
     study, pca = result._study, result._pca
     drawn, shown = [trial for trial in result._trials if trial.Y is not None], study.X[study.shown]
-    scree = figures.scree(pca).update_xaxes(range=[0.4, min(SCREE_COMPONENTS, pca.n_components_) + 0.6])
-    singles = {"scree": scree, "loadings": figures.loadings(pca, study.columns)}
-    singles["curves"] = figures.rnx_curves({trial.name: trial.curve for trial in drawn if trial.curve})
+    scree = render(scree_chart(pca, further=False, noise=False))  # the noise has a figure of its own
+    scree.update_xaxes(range=[0.4, min(SCREE_COMPONENTS, pca.n_components_) + 0.6])
+    singles = {"scree": scree, "loadings": render(loadings_chart(pca, names=study.columns))}
+    singles["curves"] = render(rnx_chart({trial.name: trial.curve for trial in drawn if trial.curve}))
     singles["edge"] = dimension_display.axes_figure(result.dimension)
     if not result.dimension.scales.empty:
         singles["scales"] = dimension_display.scales_figure(result.dimension)
     if pca.n_components_ > 1:
-        singles["biplot"] = figures.biplot(pca, shown, names=study.columns).update_traces(
-            text=None, hoverinfo="skip"
-        )
+        biplot = biplot_chart(pca, pca.transform(shown), names=study.columns)
+        singles["biplot"] = render(biplot).update_traces(text=None, hoverinfo="skip")
     data = {
         "names": list(map(str, study.names[study.shown])),
         "colourings": _colourings(result),
-        "palette": figures.COLOURS,
-        "symbols": figures.SYMBOLS,
-        "embeddings": [_plain(figures.embedding(trial.Y).update_traces(text=None)) for trial in drawn],
+        "palette": CLASS_COLOURS,
+        "symbols": SYMBOLS,
+        "embeddings": [_plain(render(map_chart(None, trial.Y)).update_traces(text=None)) for trial in drawn],
         "trust": [np.round(trial.trust, 3).tolist() for trial in drawn if trial.trust is not None],
-        "shepards": [_plain(figures.shepard(study.geometry, trial.Y)) for trial in drawn],
+        "shepards": [_plain(render(shepard_chart(study.geometry, trial.Y))) for trial in drawn],
         "singles": {name: _plain(figure) for name, figure in singles.items()},
     }
     return _templates.get_template("page.html").render(

@@ -1,0 +1,132 @@
+"""The scree plot: each axis's share of the variance, and the share that noise alone would reach."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from sklearn.base import clone
+
+from lowdim.core.arrays import Array, nonzero_or_one
+from lowdim.data.rows import ArrayRows, Rows
+from lowdim.linalg.moments import Moments
+from lowdim.linalg.noise_edge import normal_edge
+from lowdim.linalg.rank import linear_dimension
+from lowdim.linalg.rank_sample import rows_with
+from lowdim.methods.pipeline import method_of, steps_of
+from lowdim.report.drawing.chart import Axis, Bars, Chart, Line, Mark, Rule
+from lowdim.report.drawing.colours import COLOURS, GREY, INK
+from lowdim.report.figures.inputs import ANY_NUMBERS, rows_entering
+
+FEWEST_AXES, FURTHER_AXES = 10, 5  # drawn in all, and past those kept, so that the elbow shows
+SAME_SHARES = 0.02  # of the first share; a refit that differs by more has other axes than the model's
+
+
+@dataclass(frozen=True, eq=False)
+class Scree:
+    kept: np.ndarray
+    further: np.ndarray
+    noise: float | None  # the largest share that noise would give
+
+
+def scree_chart(
+    model: Any, X: Any = None, *, further: bool = True, noise: bool = True, title: str | None = None
+) -> Chart:
+    """X is the fitted rows, or a sample. It is read only if the model does not hold their covariance."""
+    method = method_of(model)
+    if not hasattr(method, "explained_variance_ratio_"):
+        return _eigenvalue_chart(method, title)
+    scree = _scree(model, X, further, noise)
+    shares = np.r_[scree.kept, scree.further]
+    steps, kept = np.arange(1, len(shares) + 1), len(scree.kept)
+    marks: list[Mark] = [
+        Bars(steps[:kept], scree.kept, "Each"),
+        Line(steps, shares.cumsum(), "Running total", COLOURS[2], markers=True),
+    ]
+    if len(scree.further):
+        marks.append(Bars(steps[kept:], scree.further, "Not kept", GREY))
+    if scree.noise is not None:
+        marks.append(Rule(y=scree.noise, name="Noise", colour=INK))
+    explained = method._traits.explains if hasattr(method, "_traits") else "the variance"
+    top = min(1.03, 1.1 * max(shares.sum(), scree.noise or 0)) or 1.0
+    vertical = Axis(f"Share of {explained}", (0, top), percent=True)
+    return Chart(marks, Axis("Component", whole=True), vertical, title, legend="above")
+
+
+def _eigenvalue_chart(method: Any, title: str | None) -> Chart:
+    if not hasattr(method, "eigenvalues_"):
+        raise ValueError("This figure needs a fitted model with explained_variance_ratio_, such as PCA.")
+    marks: list[Mark] = [Bars(np.arange(1, len(method.eigenvalues_) + 1), method.eigenvalues_, "Each")]
+    if len(negative := getattr(method, "negative_eigenvalues_", ())):
+        marks.append(Rule(y=-float(np.min(negative)), name="Size of the most negative", colour=INK))
+    return Chart(marks, Axis("Component", whole=True), Axis("Eigenvalue"), title, legend="above")
+
+
+def _scree(model: Any, X: Any, further: bool, noise: bool) -> Scree:
+    method = method_of(model)
+    kept = np.asarray(method.explained_variance_ratio_, float)
+    # Only these methods' first axes stay as they are when more are asked for.
+    nested = hasattr(method, "singular_values_") or hasattr(method, "total_inertia_")
+    rows = _fitted_rows(model, X) if nested and (further or noise) else None
+    if rows is None:
+        return Scree(kept, kept[:0], None)
+    return Scree(
+        kept,
+        _further_shares(method, rows) if further else kept[:0],
+        _noise_share(method, rows) if noise and hasattr(method, "hotelling_t2") else None,
+    )
+
+
+def _fitted_rows(model: Any, X: Any) -> Rows | None:
+    """The rows that the method was fitted on, or others with the same covariance."""
+    seen = getattr(method_of(model), "_seen", None)
+    if isinstance(seen, Moments):
+        return ArrayRows(rows_with(seen, np.random.default_rng(0)), ANY_NUMBERS)
+    if X is None:
+        return None
+    rows, last = rows_entering(-1, model, X), steps_of(model)[-1]
+    return last._into_method(rows) if hasattr(last, "model_") else rows
+
+
+def _further_shares(method: Any, rows: Rows) -> np.ndarray:
+    kept = method.explained_variance_ratio_
+    columns = len(getattr(method, "column_names_", range(rows.n_columns)))
+    count = min(max(FEWEST_AXES, len(kept) + FURTHER_AXES), rows.n_rows - 1, columns)
+    if count <= len(kept) or getattr(method, "rotation", None):
+        return np.zeros(0)
+    with warnings.catch_warnings(action="ignore"):  # the model's own fit gave the same ones
+        larger = clone(method).set_params(n_components=count)
+        shares = larger.fit(rows if hasattr(method, "_traits") else rows.whole()).explained_variance_ratio_
+    if np.abs(shares[: len(kept)] - kept).max() > SAME_SHARES * kept[0]:
+        return np.zeros(0)
+    return np.trim_zeros(np.asarray(shares[len(kept) :], float), "b")
+
+
+def _noise_share(method: Any, rows: Rows) -> float | None:
+    """The first axis's share if each column kept only its own noise. None for data without noise."""
+    deviations = linear_dimension(rows, np.random.default_rng(0), method.scale).noise
+    total = method.explained_variance_.sum(dtype=float) / nonzero_or_one(
+        method.explained_variance_ratio_.sum()
+    )
+    if not deviations.any() or not total:
+        return None
+    return unequal_edge((deviations / method.scale_) ** 2 / total, method.n_samples_)
+
+
+def unequal_edge(variances: Array, n: int) -> float:
+    """The largest variance along any axis that n rows of independent noise with these variances would give.
+
+    The spectrum ends at the least value of u (1 + Σ v / (u − v) / n) above the largest variance v
+    (Silverstein and Choi 1995). To that comes the margin for chance of as many equally noisy columns.
+    """
+    relative = variances[variances > 0] / variances.max()
+
+    def reach(u: float) -> float:
+        return u * (1 + (relative / (u - relative)).sum() / (n - 1))
+
+    d = len(relative)
+    end = minimize_scalar(reach, bounds=(1, 2 + np.sqrt(d / (n - 1))), method="bounded").fun
+    equally_noisy = round(relative.sum())
+    margin = normal_edge(n, equally_noisy, 0) / normal_edge(n, equally_noisy, 0, widths=0)
+    return float(end * margin * variances.max())
