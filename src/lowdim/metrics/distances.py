@@ -20,6 +20,7 @@ def stress(
     *,
     rescale: bool = True,
     metric: str = "euclidean",
+    embedding_metric: str = "euclidean",
     n_samples: Any = "auto",
     random_state: Any = 0,
     n_jobs: int | None = None,
@@ -37,9 +38,11 @@ def stress(
     rescale : bool, default=True
         Whether Y is first given the one scale that fits best, since many methods set none.
     metric : str, default="euclidean"
-        The distance in X; with "precomputed", X is the square matrix of distances. That in Y is Euclidean.
+        The distance in X; with "precomputed", X is the square matrix of distances.
         One of "euclidean", "cosine", "manhattan", "correlation", "braycurtis" (no negative values),
         "jaccard" (on presence and absence), "hamming" and "precomputed".
+    embedding_metric : str, default="euclidean"
+        The distance in Y, from the same choices. Give both as "cosine" to judge a search by cosine.
     n_samples : "auto", int, array of int or None, default="auto"
         How many rows to score, each against all the rows, or their positions. None scores all. "auto"
         scores all of up to 20,000 rows, and otherwise 2,000.
@@ -63,7 +66,7 @@ def stress(
     >>> round(metrics.stress(X, 2 * X, rescale=False), 2)
     1.0
     """
-    given, embedded = spaces(X, Y, metric)
+    given, embedded = spaces(X, Y, metric, embedding_metric)
 
     def part(rows: np.ndarray) -> np.ndarray:
         wanted, found = given.distances(rows), embedded.distances(rows)
@@ -92,7 +95,13 @@ def _standard_ranks(space: Space) -> np.ndarray:
 
 
 def rank_correlation(
-    X: Any, Y: Any, *, metric: str = "euclidean", n_samples: Any = "auto", random_state: Any = 0
+    X: Any,
+    Y: Any,
+    *,
+    metric: str = "euclidean",
+    embedding_metric: str = "euclidean",
+    n_samples: Any = "auto",
+    random_state: Any = 0,
 ) -> Score:
     """Measure Spearman's correlation between the distances in X and those in Y.
 
@@ -103,9 +112,11 @@ def rank_correlation(
     Y : array-like of shape (n_rows, n_components)
         An embedding of the rows, from any method.
     metric : str, default="euclidean"
-        The distance in X; with "precomputed", X is the square matrix of distances. That in Y is Euclidean.
+        The distance in X; with "precomputed", X is the square matrix of distances.
         One of "euclidean", "cosine", "manhattan", "correlation", "braycurtis" (no negative values),
         "jaccard" (on presence and absence), "hamming" and "precomputed".
+    embedding_metric : str, default="euclidean"
+        The distance in Y, from the same choices. Give both as "cosine" to judge a search by cosine.
     n_samples : "auto", int, array of int or None, default="auto"
         How many rows to score, or their positions. Only pairs of those rows count, and all their distances
         are held at once. None scores all, and "auto" at most 1,500.
@@ -125,7 +136,7 @@ def rank_correlation(
     >>> round(metrics.rank_correlation(X, X[:, :2]), 2)
     1.0
     """
-    given, embedded = spaces(X, Y, metric)
+    given, embedded = spaces(X, Y, metric, embedding_metric)
     rows = scored_rows(n_samples, len(given), random_state, RANKED_ROWS)
     u, v = _standard_ranks(given.subset(rows)), _standard_ranks(embedded.subset(rows))
     value = float(u @ v) / len(u)

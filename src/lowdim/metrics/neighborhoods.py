@@ -10,19 +10,32 @@ from typing import Any
 
 import numpy as np
 
-from lowdim.core.arrays import to_host
-from lowdim.core.checks import generator, whole_number
+from lowdim.core.arrays import smallest, to_host
+from lowdim.core.checks import generator, one_of, whole_number
 from lowdim.metrics.pairs import Space, by_blocks, rounding, scored_rows, spaces
 from lowdim.metrics.score import Score, mean_score
+from lowdim.neighbors.distances import METRICS
 
 EXACT_CURVE_ROWS = 5000  # the curve sorts every row's distances twice, so it is sampled sooner
 CURVE_POINTS = 200  # enough for a smooth line
 TIED_VOTES = 1e-9  # shares of a vote add up only to rounding
+GROUP_SIZE = 32  # values that stand behind their minimum; finding it is far quicker than a partition
 
 
-def _nearest(values: np.ndarray, tolerance: np.ndarray, count: int) -> tuple[np.ndarray, ...]:
+def _shortlist(values: np.ndarray, count: int) -> np.ndarray:
+    """Fewer columns that still hold each row's `count` smallest: the groups with the smallest minima."""
+    n_groups = values.shape[1] // GROUP_SIZE
+    if n_groups <= 2 * count:
+        return values
+    grouped, rest = np.hsplit(values, [n_groups * GROUP_SIZE])
+    grouped = grouped.reshape(len(values), GROUP_SIZE, n_groups)
+    best = np.take_along_axis(grouped, smallest(grouped.min(axis=1), count)[:, None], axis=2)
+    return np.hstack([best.reshape(len(values), -1), rest])
+
+
+def nearest(values: np.ndarray, tolerance: np.ndarray, count: int) -> tuple[np.ndarray, ...]:
     """Each row's `count` nearest, as flat lists of the row, the neighbour and its share of a place."""
-    radius = np.partition(values, count - 1, axis=1)[:, count - 1]
+    radius = np.partition(_shortlist(values, count), count - 1, axis=1)[:, count - 1]
     tolerance = tolerance + rounding(radius) * np.abs(radius)
     inside = values <= (radius + tolerance)[:, None]
     owners, neighbors = np.divmod(np.flatnonzero(inside), values.shape[1])
@@ -67,7 +80,7 @@ def _intrusions(
         raise ValueError(f"n_neighbors={count} must be under half of the {total} rows.")
 
     def penalties(rows: np.ndarray) -> np.ndarray:
-        owners, neighbors, shares = _nearest(*near.dissimilarities(rows), count)
+        owners, neighbors, shares = nearest(*near.dissimilarities(rows), count)
         ranks = _ranks_of(*ranked.dissimilarities(rows), owners, neighbors)
         penalty = np.maximum(ranks - count, 0) if by_rank else ranks > count
         return np.bincount(owners, shares * penalty)
@@ -84,6 +97,7 @@ def trustworthiness(
     n_neighbors: int = 5,
     *,
     metric: str = "euclidean",
+    embedding_metric: str = "euclidean",
     n_samples: Any = "auto",
     random_state: Any = 0,
     n_jobs: int | None = None,
@@ -101,9 +115,11 @@ def trustworthiness(
     n_neighbors : int, default=5
         The size of a neighbourhood, which must be under half of the rows.
     metric : str, default="euclidean"
-        The distance in X; with "precomputed", X is the square matrix of distances. That in Y is Euclidean.
+        The distance in X; with "precomputed", X is the square matrix of distances.
         One of "euclidean", "cosine", "manhattan", "correlation", "braycurtis" (no negative values),
         "jaccard" (on presence and absence), "hamming" and "precomputed".
+    embedding_metric : str, default="euclidean"
+        The distance in Y, from the same choices. Give both as "cosine" to judge a search by cosine.
     n_samples : "auto", int, array of int or None, default="auto"
         How many rows to score, each against all the rows, or their positions. None scores all. "auto"
         scores all of up to 20,000 rows, and otherwise 2,000.
@@ -125,7 +141,7 @@ def trustworthiness(
     >>> round(metrics.trustworthiness(X, X[:, :2]), 2)
     1.0
     """
-    return _intrusions(*spaces(X, Y, metric), n_neighbors, n_samples, random_state, n_jobs)
+    return _intrusions(*spaces(X, Y, metric, embedding_metric), n_neighbors, n_samples, random_state, n_jobs)
 
 
 def continuity(
@@ -134,6 +150,7 @@ def continuity(
     n_neighbors: int = 5,
     *,
     metric: str = "euclidean",
+    embedding_metric: str = "euclidean",
     n_samples: Any = "auto",
     random_state: Any = 0,
     n_jobs: int | None = None,
@@ -151,9 +168,11 @@ def continuity(
     n_neighbors : int, default=5
         The size of a neighbourhood, which must be under half of the rows.
     metric : str, default="euclidean"
-        The distance in X; with "precomputed", X is the square matrix of distances. That in Y is Euclidean.
+        The distance in X; with "precomputed", X is the square matrix of distances.
         One of "euclidean", "cosine", "manhattan", "correlation", "braycurtis" (no negative values),
         "jaccard" (on presence and absence), "hamming" and "precomputed".
+    embedding_metric : str, default="euclidean"
+        The distance in Y, from the same choices. Give both as "cosine" to judge a search by cosine.
     n_samples : "auto", int, array of int or None, default="auto"
         How many rows to score, each against all the rows, or their positions. None scores all. "auto"
         scores all of up to 20,000 rows, and otherwise 2,000.
@@ -175,7 +194,7 @@ def continuity(
     >>> round(metrics.continuity(X, X[:, :2]), 2)
     1.0
     """
-    given, embedded = spaces(X, Y, metric)
+    given, embedded = spaces(X, Y, metric, embedding_metric)
     return _intrusions(embedded, given, n_neighbors, n_samples, random_state, n_jobs)
 
 
@@ -185,6 +204,7 @@ def neighbors_kept(
     n_neighbors: int = 10,
     *,
     metric: str = "euclidean",
+    embedding_metric: str = "euclidean",
     n_samples: Any = "auto",
     random_state: Any = 0,
     n_jobs: int | None = None,
@@ -202,9 +222,11 @@ def neighbors_kept(
     n_neighbors : int, default=10
         The size of a neighbourhood, which must be under half of the rows.
     metric : str, default="euclidean"
-        The distance in X; with "precomputed", X is the square matrix of distances. That in Y is Euclidean.
+        The distance in X; with "precomputed", X is the square matrix of distances.
         One of "euclidean", "cosine", "manhattan", "correlation", "braycurtis" (no negative values),
         "jaccard" (on presence and absence), "hamming" and "precomputed".
+    embedding_metric : str, default="euclidean"
+        The distance in Y, from the same choices. Give both as "cosine" to judge a search by cosine.
     n_samples : "auto", int, array of int or None, default="auto"
         How many rows to score, each against all the rows, or their positions. None scores all. "auto"
         scores all of up to 20,000 rows, and otherwise 2,000.
@@ -226,7 +248,9 @@ def neighbors_kept(
     >>> metrics.neighbors_kept(X, X[:, :2]) > metrics.neighbors_kept(X, X[:, :1])
     True
     """
-    return _intrusions(*spaces(X, Y, metric), n_neighbors, n_samples, random_state, n_jobs, by_rank=False)
+    return _intrusions(
+        *spaces(X, Y, metric, embedding_metric), n_neighbors, n_samples, random_state, n_jobs, by_rank=False
+    )
 
 
 @dataclass(frozen=True)
@@ -262,6 +286,7 @@ def rnx_curve(
     Y: Any,
     *,
     metric: str = "euclidean",
+    embedding_metric: str = "euclidean",
     n_samples: Any = "auto",
     random_state: Any = 0,
     n_jobs: int | None = None,
@@ -277,9 +302,11 @@ def rnx_curve(
     Y : array-like of shape (n_rows, n_components)
         An embedding of the rows, from any method.
     metric : str, default="euclidean"
-        The distance in X; with "precomputed", X is the square matrix of distances. That in Y is Euclidean.
+        The distance in X; with "precomputed", X is the square matrix of distances.
         One of "euclidean", "cosine", "manhattan", "correlation", "braycurtis" (no negative values),
         "jaccard" (on presence and absence), "hamming" and "precomputed".
+    embedding_metric : str, default="euclidean"
+        The distance in Y, from the same choices. Give both as "cosine" to judge a search by cosine.
     n_samples : "auto", int, array of int or None, default="auto"
         How many rows to score, each against all the rows, or their positions. None scores all. "auto"
         scores all of up to 5,000 rows, and otherwise 2,000.
@@ -301,7 +328,7 @@ def rnx_curve(
     >>> round(metrics.rnx_curve(X, 2 * X).area, 2)
     1.0
     """
-    given, embedded = spaces(X, Y, metric)
+    given, embedded = spaces(X, Y, metric, embedding_metric)
     total, others = len(given), len(given) - 1
     sizes = np.arange(1, others)
     shown = sizes
@@ -334,6 +361,7 @@ def label_accuracy(
     labels: Any,
     n_neighbors: int = 5,
     *,
+    embedding_metric: str = "euclidean",
     n_samples: Any = "auto",
     random_state: Any = 0,
     n_jobs: int | None = None,
@@ -350,6 +378,8 @@ def label_accuracy(
         The class of each row. Rows with a missing label neither vote nor are scored.
     n_neighbors : int, default=5
         How many neighbours vote.
+    embedding_metric : str, default="euclidean"
+        The distance in Y, such as "cosine". The choices are those of `trustworthiness`.
     n_samples : "auto", int, array of int or None, default="auto"
         How many rows to score, each against all the rows, or their positions. None scores all. "auto"
         scores all of up to 20,000 rows, and otherwise 2,000.
@@ -373,7 +403,7 @@ def label_accuracy(
     """
     import pandas as pd
 
-    space = Space.of(Y)
+    space = Space.of(Y, one_of("embedding_metric", embedding_metric, METRICS))
     codes, _ = pd.factorize(np.asarray(to_host(labels)).ravel())
     total, labelled = len(space), codes >= 0
     if len(codes) != total or whole_number("n_neighbors", n_neighbors) >= labelled.sum():
@@ -384,7 +414,7 @@ def label_accuracy(
     def accuracies(rows: np.ndarray) -> np.ndarray:
         values, tolerance = space.dissimilarities(rows)
         values[:, ~labelled] = np.inf
-        owners, neighbors, shares = _nearest(values, tolerance, n_neighbors)
+        owners, neighbors, shares = nearest(values, tolerance, n_neighbors)
         votes = np.zeros((len(rows), codes.max() + 1))
         np.add.at(votes, (owners, codes[neighbors]), shares)
         winners = votes > votes.max(axis=1, keepdims=True) - TIED_VOTES

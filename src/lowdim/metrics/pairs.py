@@ -96,8 +96,9 @@ def matrix_of(X: Any, *, gaps: bool = False, metric: str = "euclidean") -> Array
     return to_host(as_rows(X, for_metric(Requirements("This measure", gaps), metric)).whole())
 
 
-def spaces(X: Any, Y: Any, metric: str) -> tuple[Space, Space]:
-    given, embedded = Space.of(X, metric), Space.of(Y)
+def spaces(X: Any, Y: Any, metric: str, embedding_metric: str = "euclidean") -> tuple[Space, Space]:
+    one_of("embedding_metric", embedding_metric, METRICS)
+    given, embedded = Space.of(X, metric), Space.of(Y, embedding_metric)
     if len(given) != len(embedded):
         raise ValueError(
             f"X has {len(given):,} rows and its embedding {len(embedded):,}. They must be the same rows."
