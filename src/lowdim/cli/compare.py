@@ -10,6 +10,8 @@ from typer import Option
 import lowdim
 from lowdim.cli import options as shared
 from lowdim.cli.options import say
+from lowdim.cli.preparing import Order, prepared_rows
+from lowdim.cli.steps import Normalize, TopColumns
 from lowdim.methods.catalogue import method_key
 
 
@@ -28,6 +30,9 @@ def compare(
     ] = None,
     scale: shared.Scale = False,
     groups: shared.Groups = None,
+    normalize: Normalize = None,
+    top_columns: TopColumns = None,
+    order: Order = None,
     *,
     reading: shared.Reading,
 ) -> None:
@@ -43,19 +48,20 @@ def compare(
     from lowdim.cli.files import check_files
     from lowdim.report.recipes import origin_of
     from lowdim.workflow.annotations import groups_of, labels_and_names
-    from lowdim.workflow.engine import Engine
-    from lowdim.workflow.selection import select
+    from lowdim.workflow.steps import normalizer
+    from lowdim.workflow.words import select_with_words
 
     check_files([data], None, page=output)
     chosen = [method_key(name.strip()) for names in methods for name in names.split(",")] if methods else None
+    step = normalizer(normalize, top_columns)
     if groups is not None:
         reading = reading.without(groups)
     with reading.open(data, label) as source:
-        selection = select(source.table(), label)
+        selection = select_with_words(source, order or ())
         say(*selection.description())
         labels, names = labels_and_names(selection)
         result = lowdim.compare(
-            Engine().rows(selection),
+            prepared_rows(selection, step),
             labels,
             chosen,
             components,
@@ -63,7 +69,7 @@ def compare(
             groups=groups_of(selection, groups),
             names=names,
         )
-    show(result, origin_of(Path(data).name, source, selection), output)
+    show(result, origin_of(Path(data).name, source, selection, step, order or ()), output)
 
 
 def show(result: Any, origin: Any, output: Path | None) -> None:

@@ -3,13 +3,15 @@
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 import lowdim
 from lowdim.cli import options as shared
 from lowdim.cli.options import say
+from lowdim.cli.preparing import Order, prepared_rows
+from lowdim.cli.steps import Normalize, TopColumns
 
 
 def dimension(
@@ -19,37 +21,84 @@ def dimension(
     output: Annotated[
         Path | None, Option("-o", "--output", metavar="FILE.html", help="Write a page with the pictures.")
     ] = None,
+    normalize: Normalize = None,
+    top_columns: TopColumns = None,
+    order: Order = None,
+    recall: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="Find the fewest dimensions that keep this share of neighbours."),
+    ] = None,
+    metric: Annotated[
+        str | None, Option(metavar="NAME", help="With --recall: cosine (the default) or euclidean.")
+    ] = None,
+    neighbors: Annotated[
+        int | None, Option(metavar="N", min=1, help="With --recall: neighbours of each row, usually 10.")
+    ] = None,
+    max_rows: Annotated[
+        int | None, Option(metavar="N", min=1, help="With --recall: the most rows to search among.")
+    ] = None,
+    max_components: Annotated[
+        int | None, Option(metavar="K", min=1, help="With --recall: the most dimensions to try.")
+    ] = None,
     *,
     reading: shared.Reading,
 ) -> None:
     """Find out how many dimensions the data has.
 
-    The estimates go to standard output as CSV, unless that is a terminal or -o is given.
+    The estimates, or the curve of recall, go to standard output as CSV, unless that is a terminal or -o is given.
 
     \b
-    Example:
+    Examples:
       lowdim dimension survey.csv --scale -o dimension.html
+      lowdim dimension embeddings.parquet --recall 0.9
     """
-    import pyarrow as pa
-    from rich.console import Console
-
     from lowdim.cli.files import check_files
-    from lowdim.files.writing import Output, write_table
+    from lowdim.report.recall import Search, curve_of
+    from lowdim.report.recipes import origin_of
     from lowdim.workflow.annotations import groups_of
-    from lowdim.workflow.engine import Engine
-    from lowdim.workflow.selection import select
+    from lowdim.workflow.steps import normalizer
+    from lowdim.workflow.words import select_with_words
 
     check_files([data], None, page=output)
+    step = normalizer(normalize, top_columns)
+    settings: dict[str, Any] = {
+        "metric": metric and metric.lower(),
+        "n_neighbors": neighbors,
+        "max_rows": max_rows,
+        "max_components": max_components,
+    }
+    settings = {name: value for name, value in settings.items() if value is not None}
+    if recall is None and settings:
+        raise ValueError(
+            "--metric, --neighbors, --max-rows and --max-components need --recall, as in --recall 0.9."
+        )
+    if recall is not None and (scale or groups is not None):
+        raise ValueError("--recall cannot be used with --scale or --groups.")
+    search = None if recall is None else Search(recall, **settings)
     if groups is not None:
         reading = reading.without(groups)
     with reading.open(data) as source:
-        selection = select(source.table())
+        selection = select_with_words(source, order or ())
         say(*selection.description())
-        found = lowdim.estimate_dimension(Engine().rows(selection), scale, groups_of(selection, groups))
-    Console(stderr=True, highlight=False).print(found)
+        rows = prepared_rows(selection, step)
+        if search is None:
+            found = lowdim.estimate_dimension(rows, scale, groups_of(selection, groups))
+            show(replace(found, _title=Path(data).name), found.evidence.reset_index(), output)
+        else:
+            origin = origin_of(str(data), source, selection, step, order or ())
+            measured = curve_of(rows, search, origin.arguments, normalised=step is not None)
+            show(replace(measured, _title=Path(data).name), measured.curve, output)
+
+
+def show(result: Any, frame: Any, output: Path | None) -> None:
+    import pyarrow as pa
+    from rich.console import Console
+
+    from lowdim.files.writing import Output, write_table
+
+    Console(stderr=True, highlight=False).print(result, crop=False)
     if output is not None:
-        replace(found, _title=Path(data).name).to_html(output)
+        result.to_html(output)
         say(f"Wrote {output}. Open it in a browser.")
     elif not sys.stdout.isatty():
-        estimates = pa.Table.from_pandas(found.evidence.reset_index(), preserve_index=False)
-        write_table([Output(estimates, [])], None)
+        write_table([Output(pa.Table.from_pandas(frame, preserve_index=False), [])], None)

@@ -1,10 +1,14 @@
 """The Python and the command that give each result again."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from lowdim.files.tables.answers import loosely
+from lowdim.files.tables.coded import levels_of
 from lowdim.methods.catalogue import key_of
+from lowdim.methods.normalize import Normalize
 from lowdim.report.study import Study
 from lowdim.report.trials import Trial
 from lowdim.workflow.selection import Selection
@@ -22,8 +26,10 @@ class Origin:
     loading: str = ""
 
 
-def origin_of(name: str, source: Source, selection: Selection) -> Origin:
-    """How to read the file `name` again as `source` read it."""
+def origin_of(
+    name: str, source: Source, selection: Selection, step: Normalize | None = None, orders: Sequence[str] = ()
+) -> Origin:
+    """How to read the file `name` again as `source` read it, with these scales of answers and this step."""
     options = source.options
     reading = {key: getattr(options, key) for key in ("sep", "decimal", "encoding", "header", "sheet")}
     reading["na"] = list(options.na) or None
@@ -36,7 +42,32 @@ def origin_of(name: str, source: Source, selection: Selection) -> Origin:
         lines.append(f"y = table[{selection.table.names[selection.label]!r}]")
     if source.transpose:
         flags.append("--transpose")
+    if orders:
+        flags += _flags({"order": list(orders)})
+        lines += _answers_as_numbers(selection)
+    if step is not None:
+        flags += _flags({"normalize": step.kind, "top-columns": step.top_columns})
+        kept = "" if step.top_columns is None else f", top_columns={step.top_columns}"
+        lines.append(f"X = lowdim.Normalize({step.kind!r}{kept}).fit_transform(X)")
     return Origin("standard input" if name == "-" else name, (name, *flags), "\n".join(lines))
+
+
+def _answers_as_numbers(selection: Selection) -> list[str]:
+    """Python that turns the columns of each scale into 1, 2, 3... Case and spacing do not count."""
+    columns: dict[tuple[str, ...], list[str]] = {}
+    levels = levels_of(selection.table, selection.used) or []
+    for name, scale in zip(selection.named(selection.used), levels, strict=False):
+        if scale is not None:
+            columns.setdefault(scale.words, []).append(name)
+    lines = ["X = X.copy()"]
+    for words, names in columns.items():
+        numbers = {loosely(word): number for number, word in enumerate(words, 1)}
+        lines += [
+            f"scale = {numbers!r}",
+            f"for name in {names!r}:",
+            '    X[name] = [scale.get("".join(str(word).casefold().split())) for word in X[name]]',
+        ]
+    return lines
 
 
 def _flags(options: dict[str, Any]) -> list[str]:
