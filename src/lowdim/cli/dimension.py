@@ -45,7 +45,7 @@ def dimension(
 ) -> None:
     """Find out how many dimensions the data has.
 
-    The estimates, or the curve of recall, go to standard output as CSV, unless that is a terminal or -o is given.
+    The table of results goes to standard output as CSV, unless that is a terminal or -o is given.
 
     \b
     Examples:
