@@ -14,7 +14,7 @@ COLOURS = ["#3f90da", "#ffa90e", "#bd1f01", "#94a4a2", "#832db6"]
 COLOURS += ["#a96b59", "#e76300", "#b9ac70", "#717581", "#92dadd"]
 # For classes: none is grey, and neighbours in the list differ in lightness too.
 CLASS_COLOURS = ["#3f90da", "#ffa90e", "#a81a00", "#a5e3e6", "#3b1466"]
-CLASS_COLOURS += ["#009e73", "#f0e442", "#1c4fb0", "#e76300", "#e0a3d0"]
+CLASS_COLOURS += ["#117755", "#f5ee7a", "#1c4fb0", "#e76300", "#cc79a7"]
 # Seven shapes and ten colours, both in turn, give seventy classes a look of their own.
 SYMBOLS = ["circle", "diamond", "square", "triangle-up", "cross", "x", "triangle-down"]
 INK, GREY, GRID = "#1f2933", "#b4b9be", "#eceff1"
@@ -99,6 +99,9 @@ def _ramp_ends(numbers: np.ndarray) -> tuple[float, float]:
     numbers = numbers[np.isfinite(numbers)]
     if not len(numbers):
         return 0.0, 1.0
+    if numbers.min() == numbers.max():  # a ramp needs some length
+        spread = abs(float(numbers[0])) or 1.0
+        return float(numbers[0]) - spread, float(numbers[0]) + spread
     low = np.quantile(numbers, RAMP_TAIL, method="higher")
     high = np.quantile(numbers, 1 - RAMP_TAIL, method="lower")
     if low >= high:  # nearly all rows have one value, like the zeros of a sparse column

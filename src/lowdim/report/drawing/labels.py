@@ -18,7 +18,7 @@ GAPS = np.array([3.5, 10, 18, 28, 40, 55])  # from an anchor to its label; all b
 ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 PADDING = 1.0  # about each label
 DOTS_AVOIDED = 1000  # enough rows to show where the plot is crowded
-# What a place costs, as the gap that is as bad: turning right round, and hiding a dot, some line or an anchor.
+# Costs, as the gap that is as bad: turning right round, and hiding a dot, some line or an anchor.
 TURN_COST, DOT_COST, LINE_COST, ANCHOR_COST = 8.0, 3.0, 15.0, 60.0
 CROWD = 4  # hiding more dots than this is no worse, or labels would flee a cloud
 STEP = 3.0  # lines are avoided as dots this far apart, less than a label's height

@@ -15,7 +15,7 @@ from matplotlib.font_manager import get_font_names
 from matplotlib.text import Text
 
 from lowdim.report.drawing.chart import Arrows, Axis, Bars, Chart, Circle, Line, Pictures, Points, Rule
-from lowdim.report.drawing.colours import COLOURS, GRID, Classes, Ramp
+from lowdim.report.drawing.colours import GRID, Classes, Ramp
 from lowdim.report.drawing.geometry import mosaic, positions
 from lowdim.report.drawing.labels import arrange, labels_of, shortened
 from lowdim.report.drawing.paper_points import TEXT, draw_points
@@ -47,8 +47,8 @@ class Labels(Artist):
         super().__init__()
         self._ax, self._chart, self._notes = ax, chart, []
         for label in labels_of(chart):
-            leader = {"arrowstyle": "-", "color": COLOURS[8], "linewidth": 0.4, "shrinkA": 0, "shrinkB": 2}
-            backing = {"boxstyle": "square,pad=0.05", "facecolor": "white", "alpha": 0.6, "linewidth": 0}
+            leader = {"arrowstyle": "-", "color": label.colour, "linewidth": 0.35, "shrinkA": 0, "shrinkB": 2}
+            backing = {"boxstyle": "square,pad=0.05", "facecolor": "white", "alpha": 0.75, "linewidth": 0}
             note = ax.annotate(
                 label.text, (label.x, label.y), (0, 0), textcoords="offset points", arrowprops=leader, **TEXT
             )
@@ -97,7 +97,7 @@ def _draw(ax: Axes, mark: Any, chart: Chart) -> list[tuple[Any, str]]:
         case Bars():
             key = _bars(ax, mark, chart)
         case Rule():
-            key = ax.axhline(mark.y) if mark.x is None else ax.axvline(mark.x)
+            key = ax.axhline(mark.y or 0) if mark.x is None else ax.axvline(mark.x)
             key.set(color=mark.colour, linestyle=DASHES[mark.dash], linewidth=0.8)
         case Circle():
             ax.add_patch(patches.Circle((0, 0), mark.radius, fill=False, color=mark.colour, linewidth=0.7))
@@ -157,9 +157,9 @@ def _legend(ax: Axes, chart: Chart, entries: list[tuple[Any, str]], above: bool)
     else:
         lines = sum(name.count("\n") + 1 for name in names)
         place = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "ncols": min(3, lines // LEGEND_LINES + 1)}
-    spacing = {"borderaxespad": 0.2, "labelspacing": 0.3, "handletextpad": 0.4, "columnspacing": 1.0}
+    place |= {"borderaxespad": 0.2, "labelspacing": 0.3, "handletextpad": 0.4, "columnspacing": 1.0}
     # The names are set afterwards, since Matplotlib may leave out one that starts with an underscore.
-    legend = ax.legend([key for key, _ in entries], ["."] * len(names), fontsize="small", **place, **spacing)
+    legend = ax.legend([key for key, _ in entries], ["."] * len(names), fontsize="small", **place)
     legend.set(frame_on=False, alignment="left")
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set(text=name, **TEXT)

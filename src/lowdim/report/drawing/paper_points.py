@@ -95,7 +95,9 @@ def draw_points(ax: Axes, points: Points) -> list[tuple[Any, str]]:
     for ellipse in ellipses(points):
         ax.add_patch(Polygon(ellipse.outline, facecolor=ellipse.colour, alpha=0.1, linewidth=0))
         ax.add_patch(
-            Polygon(ellipse.outline, fill=False, edgecolor=ellipse.colour, linewidth=0.9, zorder=2.1)
+            Polygon(
+                ellipse.outline, fill=False, edgecolor=_darker(ellipse.colour)[0], linewidth=0.7, zorder=2.1
+            )
         )
     draw = _stamp if len(points.x) > MOST_SINGLE_POINTS else _scatter
     draw(ax, points, POINTS_PER_PIXEL * dot_size(points))

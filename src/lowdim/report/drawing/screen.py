@@ -73,7 +73,7 @@ def _draw(figure: go.Figure, mark: Any) -> None:
                 figure.update_layout(legend_title_text=escaped(mark.colouring.title))
         case Line():
             mode = "lines+markers" if mark.markers else "lines"
-            line = {"color": mark.colour, "dash": mark.dash}
+            line: dict[str, Any] = {"color": mark.colour, "dash": mark.dash}
             hover = _hover(mark.hover)
             figure.add_scatter(x=mark.x, y=mark.y, mode=mode, line=line, text=hover, **_named(mark.name))
         case Bars():
@@ -101,9 +101,9 @@ def _draw(figure: go.Figure, mark: Any) -> None:
         case Pictures():
             joined = mosaic(mark)
             figure.add_image(z=joined.pixels, hoverinfo="skip")
-            for title, (x, y) in zip(mark.titles, joined.tops, strict=True):
+            for title, (middle, top) in zip(mark.titles, joined.tops, strict=True):
                 text = escaped(shortened(title))
-                figure.add_annotation(x=x, y=y, text=text, yanchor="bottom", showarrow=False)
+                figure.add_annotation(x=middle, y=top, text=text, yanchor="bottom", showarrow=False)
             figure.update_xaxes(visible=False).update_yaxes(visible=False)
 
 
@@ -130,7 +130,7 @@ def _ends(values: np.ndarray, axis: Axis) -> np.ndarray:
     values = _scaled(np.append(values, 0) if axis.from_zero else values, axis)
     low, high = np.nanmin(values), np.nanmax(values)
     margin = 0.08 * (high - low) or 1
-    return np.array([low - margin, high + margin])
+    return np.array([0 if axis.from_zero and low == 0 else low - margin, high + margin])
 
 
 def _text_size(text: str) -> tuple[float, float]:
@@ -162,8 +162,8 @@ def _draw_labels(figure: go.Figure, chart: Chart) -> None:
         right, up = place.offset
         note = {"x": float(_scaled(label.x, chart.x)), "y": float(_scaled(label.y, chart.y))}
         look = {"font": {"size": LABEL_PIXELS, "color": label.colour}, "borderpad": 0}
-        look |= {"bgcolor": "rgba(255,255,255,0.6)", "showarrow": place.leader, "text": escaped(label.text)}
-        leader = {"ax": right, "ay": -up, "arrowhead": 0, "arrowwidth": 0.7, "arrowcolor": GREY}
+        look |= {"bgcolor": "rgba(255,255,255,0.75)", "showarrow": place.leader, "text": escaped(label.text)}
+        leader = {"ax": right, "ay": -up, "arrowhead": 0, "arrowwidth": 0.6, "arrowcolor": label.colour}
         beside = {"xshift": right, "yshift": up, "xanchor": "center", "yanchor": "middle"}
         notes.append(note | look | (leader if place.leader else beside))
     figure.layout.annotations = [*figure.layout.annotations, *notes]
@@ -192,13 +192,14 @@ def _axis(axis: Axis) -> dict[str, Any]:
 def _keep_ticks_whole(figure: go.Figure, chart: Chart) -> None:
     """Plotly's own ticks are whole once an axis spans about a dozen."""
     for name, axis in (("x", chart.x), ("y", chart.y)):
-        if axis.whole and not axis.log and figure.data:
+        if axis.whole and not axis.log:
             places = np.concatenate([np.asarray(trace[name], float) for trace in figure.data])
             if np.ptp(axis.range or places) <= 12:
                 figure.layout[f"{name}axis"].dtick = 1
 
 
 def plotly_figure(chart: Chart) -> go.Figure:
+    dotted = [mark for mark in chart.marks if isinstance(mark, Points)]
     layout = {
         "template": "none",
         "title": None if chart.title is None else {"text": escaped(chart.title)},
@@ -206,15 +207,17 @@ def plotly_figure(chart: Chart) -> go.Figure:
         "xaxis": _axis(chart.x),
         "yaxis": _axis(chart.y) | ({"scaleanchor": "x"} if chart.equal_scale else {}),
         "margin": {"l": 10, "r": 10, "b": 10, "t": 10 if chart.title is None else 60},
-        "legend": {"itemsizing": "constant", "tracegroupgap": 0},
+        "legend": {"itemsizing": "constant" if dotted else "trace", "tracegroupgap": 0},
         "hovermode": "closest",
     }
     figure = go.Figure(layout=layout)
     for mark in chart.marks:
         _draw(figure, mark)
-    for mark in chart.marks:
-        if isinstance(mark, Points):
-            _draw_ellipses(figure, mark)
+    for points in dotted:
+        _draw_ellipses(figure, points)
+    if not figure.data:  # Plotly finds no range for shapes and annotations alone
+        x, y = positions(chart).T
+        figure.add_scatter(x=x, y=y, mode="markers", opacity=0, hoverinfo="skip", showlegend=False)
     _draw_labels(figure, chart)
     _keep_ticks_whole(figure, chart)
     if chart.legend == "none":
