@@ -165,8 +165,8 @@ def _legend(ax: Axes, chart: Chart, entries: list[tuple[Any, str]], above: bool)
         text.set(text=name, **TEXT)
     for mark in chart.marks:
         if isinstance(mark, Points) and isinstance(mark.colouring, Classes):
-            legend.set_title(_wrapped(mark.colouring.title), {"size": "small", "weight": "bold"})
-            legend.get_title().set(**TEXT)
+            legend.set_title(_wrapped(mark.colouring.title))
+            legend.get_title().set(size="small", weight="bold", **TEXT)
 
 
 def draw(chart: Chart, ax: Axes) -> None:
