@@ -58,7 +58,10 @@ def write_tables(told: "Explanation", path: Path) -> None:
 
 
 def top_lines(model: Any) -> list[str]:
-    """A line for each of the first axes, with its top columns at both ends. None for a non-linear map."""
+    """A line for each of the first axes, with its top columns at both ends.
+
+    A non-linear map has none.
+    """
     weights = weights_of(model)
     if weights is None:
         return []
