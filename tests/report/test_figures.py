@@ -1,15 +1,20 @@
 """What each figure shows, against figures worked out another way."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from scipy.sparse import csr_array
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import lowdim
+from lowdim import plot
 from lowdim.report.drawing.chart import Arrows, Bars, Line, Pictures, Points, Rule
 from lowdim.report.drawing.colours import Ramp
 from lowdim.report.figures.columns import Columns, correlations_of
@@ -133,9 +138,10 @@ def test_a_category_lies_at_the_centre_of_its_rows():
     assert sorted(marks(chart, Arrows)[0].labels) == ["ca", "cb", "cc"]
 
 
+@pytest.mark.parametrize("d", [20, 150])
 @pytest.mark.parametrize("scale", [False, True])
-def test_the_scree_plot_goes_past_the_kept_axes_and_only_real_ones_pass_the_noise(scale):
-    X = table(d=20)
+def test_the_scree_plot_goes_past_the_kept_axes_and_only_real_ones_pass_the_noise(scale, d):
+    X = table(d=d)
     chart = scree_chart(lowdim.PCA(2, scale=scale).fit(X))
     variances = np.linalg.eigvalsh(X.corr() if scale else X.cov())[::-1]
     shares = np.concatenate([bars.lengths for bars in marks(chart, Bars)])
@@ -157,3 +163,34 @@ def test_the_outlier_map_has_both_limits_and_names_the_flagged_rows():
     assert (list(points.labels.items()), upright.x, level.y) == ([(2, "c"), (1, "b")], 5, 4)
     points, _, level = outlier_chart(diagnosis.assign(q_limit=[4, 2, 4])).marks
     assert (points.y.tolist(), level.y) == ([0.25, 0.5, 10], 1)
+
+
+FIGURES = {
+    "embedding": lambda model, X, **ax: plot.embedding(model.transform(X), "kind", model=model, X=X, **ax),
+    "biplot": lambda model, X, **ax: plot.biplot(model, X, "kind", ellipses=True, **ax),
+    "correlation_circle": plot.correlation_circle,
+    "scree": lambda model, X, **ax: plot.scree(model, X=X, **ax),
+    "loadings": lambda model, X, **ax: plot.loadings(model, **ax),
+    "components": lambda model, X, **ax: plot.components(model, (2, 3), **ax),
+    "outliers": plot.outliers,
+}
+PREPARED = {
+    "prepared": lowdim.Prepared(lowdim.PCA(2), scale=True, fill=True),
+    "pipeline": make_pipeline(lowdim.Normalize("l2", top_columns=5), lowdim.PCA(2)),
+}
+
+
+@pytest.mark.parametrize("model", PREPARED.values(), ids=PREPARED)
+@pytest.mark.parametrize("draw", FIGURES.values(), ids=FIGURES)
+def test_each_figure_of_a_file_with_words_draws_in_both_libraries(draw, model, tmp_path):
+    X, path = table(n=70, d=6), tmp_path / "table.csv"
+    X.assign(kind=["p", "q"] * 35).to_csv(path, index=False)
+    model.fit(X)
+    ax = Figure().subplots()
+    assert draw(model, path, ax=ax) is ax and (ax.has_data() or ax.child_axes)
+    assert draw(model, path).layout.template is not None
+
+
+def test_neither_drawing_library_is_imported_before_it_draws():
+    code = "import sys, lowdim.plot; sys.exit(bool({'plotly', 'matplotlib'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

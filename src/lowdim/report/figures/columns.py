@@ -48,19 +48,25 @@ class Columns:
         """
         if len(self.names) <= count or self.places() is None:
             return self.strongest(count)
-        lengths = np.linalg.norm(
-            self.values / nonzero_or_one(np.abs(self.values).max(axis=1))[:, None], axis=0
-        )
+        largest = np.abs(self.values).max(axis=1, keepdims=True)
+        lengths = np.linalg.norm(self.values / nonzero_or_one(largest), axis=0)
         stretches = np.array_split(np.arange(len(lengths)), count)
         peaks = np.array([stretch[lengths[stretch].argmax()] for stretch in stretches])
         return self.among(peaks).strongest(count)
+
+    @property
+    def unit(self) -> str | None:
+        """What follows the number that every name starts with, such as "nm", if it is always the same."""
+        starts = [NUMBER.match(name) for name in self.names]
+        units = {start.string[start.end() :].strip() if start else None for start in starts}
+        return units.pop() if len(units) == 1 else None
 
     def places(self) -> np.ndarray | None:
         """Where the columns lie along a line, if they have an order, as wavelengths and years have."""
         numbers = _numbers_in(self.names)
         if numbers is not None and len(numbers) >= FEWEST_ORDERED:
             only_counted = numbers[0] in (0, 1) and (np.diff(numbers) == 1).all()
-            if not only_counted and all(NUMBER.fullmatch(name.strip()) for name in self.names):
+            if not only_counted and self.unit is not None:
                 return numbers
         if len(self.names) < FEWEST_SMOOTH or not _is_smooth(self.values):
             return None

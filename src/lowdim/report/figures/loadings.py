@@ -57,7 +57,7 @@ def _lines(columns: Columns, places: np.ndarray, titles: list[str], title: str |
         named_line(i, places, values, name, columns.names)
         for i, (name, values) in enumerate(zip(titles, columns.values, strict=True))
     ]
-    horizontal = Axis("Column", whole=bool((places % 1 == 0).all()))
+    horizontal = Axis(columns.unit or "Column", whole=bool((places % 1 == 0).all()))
     return Chart([CROSS[1], *lines], horizontal, Axis(columns.quantity), title, legend="above")
 
 

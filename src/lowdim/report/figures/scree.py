@@ -8,10 +8,11 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from sklearn.base import clone
 
-from lowdim.core.arrays import Array, nonzero_or_one
+from lowdim.core.arrays import Array
 from lowdim.data.rows import ArrayRows, Rows
 from lowdim.linalg.moments import Moments
 from lowdim.linalg.noise_edge import normal_edge
+from lowdim.linalg.observed_moments import observed_moments
 from lowdim.linalg.rank import linear_dimension
 from lowdim.linalg.rank_sample import rows_with
 from lowdim.methods.pipeline import method_of, steps_of
@@ -20,7 +21,8 @@ from lowdim.report.drawing.colours import COLOURS, GREY, INK
 from lowdim.report.figures.inputs import ANY_NUMBERS, rows_entering
 
 FEWEST_AXES, FURTHER_AXES = 10, 5  # drawn in all, and past those kept, so that the elbow shows
-SAME_SHARES = 0.02  # of the first share; a refit that differs by more has other axes than the model's
+SAME_SHARES = 0.02  # of the kept shares; a refit that differs by more is of other data
+MANY_COLUMNS = 100  # among more, an axis takes little of a column's noise, and a factor model is slow
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,15 +68,17 @@ def _eigenvalue_chart(method: Any, title: str | None) -> Chart:
 def _scree(model: Any, X: Any, further: bool, noise: bool) -> Scree:
     method = method_of(model)
     kept = np.asarray(method.explained_variance_ratio_, float)
+    is_pca = hasattr(method, "hotelling_t2")
     # Only these methods' first axes stay as they are when more are asked for.
     nested = hasattr(method, "singular_values_") or hasattr(method, "total_inertia_")
-    rows = _fitted_rows(model, X) if nested and (further or noise) else None
+    rows = _fitted_rows(model, X) if nested and (further or (noise and is_pca)) else None
     if rows is None:
         return Scree(kept, kept[:0], None)
+    larger = _refitted(method, rows)
     return Scree(
         kept,
-        _further_shares(method, rows) if further else kept[:0],
-        _noise_share(method, rows) if noise and hasattr(method, "hotelling_t2") else None,
+        _further_shares(kept, larger.explained_variance_ratio_) if further else kept[:0],
+        _noise_share(larger, rows, method.n_samples_) if noise and is_pca else None,
     )
 
 
@@ -89,29 +93,44 @@ def _fitted_rows(model: Any, X: Any) -> Rows | None:
     return last._into_method(rows) if hasattr(last, "model_") else rows
 
 
-def _further_shares(method: Any, rows: Rows) -> np.ndarray:
-    kept = method.explained_variance_ratio_
+def _refitted(method: Any, rows: Rows) -> Any:
+    """The same method with more axes, unrotated."""
     columns = len(getattr(method, "column_names_", range(rows.n_columns)))
-    count = min(max(FEWEST_AXES, len(kept) + FURTHER_AXES), rows.n_rows - 1, columns)
-    if count <= len(kept) or getattr(method, "rotation", None):
-        return np.zeros(0)
+    wanted = max(FEWEST_AXES, len(method.explained_variance_ratio_) + FURTHER_AXES)
+    larger = clone(method).set_params(n_components=min(wanted, rows.n_rows - 1, columns))
+    if hasattr(larger, "rotation"):
+        larger.set_params(rotation=None)
     with warnings.catch_warnings(action="ignore"):  # the model's own fit gave the same ones
-        larger = clone(method).set_params(n_components=count)
-        shares = larger.fit(rows if hasattr(method, "_traits") else rows.whole()).explained_variance_ratio_
-    if np.abs(shares[: len(kept)] - kept).max() > SAME_SHARES * kept[0]:
+        return larger.fit(rows if hasattr(method, "_traits") else rows.whole())
+
+
+def _further_shares(kept: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    if len(shares) <= len(kept) or abs(shares[: len(kept)].sum() - kept.sum()) > SAME_SHARES * kept.sum():
         return np.zeros(0)
     return np.trim_zeros(np.asarray(shares[len(kept) :], float), "b")
 
 
-def _noise_share(method: Any, rows: Rows) -> float | None:
-    """The first axis's share if each column kept only its own noise. None for data without noise."""
-    deviations = linear_dimension(rows, np.random.default_rng(0), method.scale).noise
-    total = method.explained_variance_.sum(dtype=float) / nonzero_or_one(
-        method.explained_variance_ratio_.sum()
-    )
-    if not deviations.any() or not total:
-        return None
-    return unequal_edge((deviations / method.scale_) ** 2 / total, method.n_samples_)
+def _noise_share(pca: Any, rows: Rows, n: int) -> float | None:
+    """The first axis's share in n rows, if each column kept only its own noise. None without noise."""
+    observed = observed_moments(rows)
+    variances = (observed.deviations / pca.scale_) ** 2 * ~observed.constant
+    if rows.n_columns > MANY_COLUMNS:
+        noise = _left_over(pca, variances, n)
+    else:
+        noise = (linear_dimension(rows, np.random.default_rng(0), pca.scale).noise / pca.scale_) ** 2
+    noiseless = noise.sum() <= np.finfo(rows.dtype).eps * variances.sum()
+    return None if noiseless else unequal_edge(noise / variances.sum(), n)
+
+
+def _left_over(pca: Any, variances: np.ndarray, n: int) -> np.ndarray:
+    """What remains of each column's variance after the axes that stand above the rest."""
+    noise = variances
+    for taken, (variance, loadings) in enumerate(zip(pca.explained_variance_, pca.loadings_, strict=True), 1):
+        if not noise.any() or variance <= unequal_edge(noise, n):
+            break
+        variances = np.maximum(variances - loadings.astype(float) ** 2, 0)
+        noise = variances * (n - 1) / max(1, n - 1 - taken)
+    return noise
 
 
 def unequal_edge(variances: Array, n: int) -> float:
