@@ -18,8 +18,8 @@ from lowdim.core.arrays import nonzero_or_one
 # Of the false alarms allowed, each limit's share. Half each would be exact for the pair, and twice as strict
 # as either limit is on its own; this keeps the pair, and each alone, near the rate asked for.
 SHARE_EACH = 0.6
-GROUPS = 16  # dropped variances are pooled into this many levels, finest at the top
-LEAST_DRAWS, MOST_DRAWS = 32, 4000  # of a row to leave out
+GROUPS = 12  # dropped variances are pooled into this many levels, finest at the top
+LEAST_DRAWS, MOST_DRAWS = 32, 2000  # of a row to leave out
 DRAW_CELLS = 2**21  # in all the matrices drawn: a fraction of a second
 WIDEST_GAP = 1e8  # a kept variance this far above the dropped ones is as good as infinite
 SEED = 0  # the limits are the same on every call

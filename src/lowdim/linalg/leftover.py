@@ -23,6 +23,9 @@ class Leftover:
     axes: np.ndarray  # the first few of those axes, one in each row
     columns: np.ndarray  # the variance of each column's residual
 
+    def times(self, factor: float) -> "Leftover":
+        return Leftover(self.variances * factor, self.axes, self.columns * factor)
+
 
 def even_leftover(total: float, rank: int, n_columns: int) -> Leftover:
     """For a model that knows only the sum of its dropped variances."""
@@ -63,7 +66,7 @@ def leftover_of_sample(
     gram /= np.trace(gram)
     values, vectors = np.linalg.eigh(gram)
     shares = np.maximum(values[::-1][:rank], 0)
-    if len(gram) < n_rows:
+    if len(gram) != n_rows:
         shares = _shares_in_all_rows(shares, gram, rank, n_rows)
     strongest = centring.left_times(ArrayRows(sample), vectors[:, ::-1][:, : min(rank, SAMPLED_AXES)]).T
     strongest -= (strongest @ axes.T) @ axes

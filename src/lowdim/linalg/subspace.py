@@ -74,7 +74,7 @@ class Gaps:
         count, n_columns = space.axes.shape
         noise = leftover.variances.sum() / max(1, n_columns - count)
         ridge = np.maximum(
-            noise / np.maximum(space.variances - noise, LEAST_NOISE * noise or 1e-300), LEAST_NOISE
+            noise / np.maximum(space.variances - noise, LEAST_NOISE * space.variances), LEAST_NOISE
         )
         shown = space.axes * seen[:, None, :]
         return cls(space, leftover, seen, np.linalg.solve(shown @ space.axes.T + np.diag(ridge), shown))

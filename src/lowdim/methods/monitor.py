@@ -123,6 +123,10 @@ class Diagnoses(Reducer):
 
     mean_: np.ndarray
 
+    @property
+    def _fitted_type(self) -> np.dtype:
+        return self.mean_.dtype
+
     @abstractmethod
     def _baseline(self) -> Baseline: ...
 
@@ -165,9 +169,13 @@ class Diagnoses(Reducer):
         check_is_fitted(self)
         rows = rows_with_gaps(self, X)
         with self._working(rows):
-            if one_of("fitted", fitted, (None, False, True)) is None:
-                fitted = self._was_fitted_on(rows)
-            return with_index_of(X, self._monitor(confidence, fitted=bool(fitted)).table(rows))
+            return with_index_of(
+                X, self._monitor(confidence, fitted=self._as_fitted(rows, fitted)).table(rows)
+            )
+
+    def _as_fitted(self, rows: Rows, fitted: bool | None) -> bool:
+        one_of("fitted", fitted, (None, False, True))
+        return self._was_fitted_on(rows) if fitted is None else fitted
 
     def _monitor(self, confidence: float = CONFIDENCE, *, fitted: bool) -> Monitor:
         check_is_fitted(self)
@@ -188,7 +196,7 @@ class Diagnoses(Reducer):
             )
         numbered = [f"column{i + 1}" for i in range(len(space.mean))]
         names = np.array(getattr(self, "feature_names_in_", numbered), dtype=object)
-        return Monitor(space, leftover, limits, names, self.mean_.dtype)
+        return Monitor(space, leftover, limits, names, self._fitted_type)
 
 
 def rows_with_gaps(model: Reducer, X: Any) -> Rows:

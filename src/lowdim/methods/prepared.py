@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import clone
+from sklearn.utils.metaestimators import available_if
 
 from lowdim.core.arrays import Array, cast, dense, like, scale_columns
 from lowdim.core.precision import dtype_of
@@ -15,9 +16,10 @@ from lowdim.linalg.observed_moments import observed_moments
 from lowdim.methods.base import Reducer, saved
 from lowdim.methods.calls import OffersCalls
 from lowdim.methods.latent.bayesian_pca import BayesianPCA
+from lowdim.methods.monitor import Baseline, Diagnoses
 
 
-class Prepared(OffersCalls, Reducer):
+class Prepared(OffersCalls, Diagnoses):
     """A method whose input has its missing values filled, or its columns scaled, first.
 
     ``lowdim reduce --save`` writes one of these when it has done either, so that new rows are treated as
@@ -108,6 +110,24 @@ class Prepared(OffersCalls, Reducer):
 
     def _out_of_method(self, X: Any) -> Any:
         return self._unscaled(X)
+
+    diagnose = available_if(lambda self: isinstance(self.model, Diagnoses))(Diagnoses.diagnose)
+
+    @property
+    def _fitted_type(self) -> np.dtype:
+        return self.model_._fitted_type
+
+    def _baseline(self) -> Baseline:
+        """The method's, in the units of the rows as they come. So a row's gaps count as gaps."""
+        inner = self.model_._baseline()
+        mean, scale = self.mean_ + self.scale_ * inner.space.mean, self.scale_ * inner.space.scale
+        # The cells that were filled for the fit brought no noise with them.
+        missing = 0 if self.filler_ is None else self.filler_.n_missing_ / (inner.n_rows * len(mean))
+        leftover = inner.leftover.times(1 / (1 - missing))
+        return Baseline(replace(inner.space, mean=mean, scale=scale), leftover, inner.n_rows)
+
+    def _was_fitted_on(self, rows: Rows) -> bool:
+        return self.model_._was_fitted_on(rows.lazily(self._ready, rows.n_columns, rows.dtype))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the coordinates, as the method inside does.

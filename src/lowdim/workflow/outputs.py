@@ -13,21 +13,31 @@ from lowdim.data.intake import BadCell
 from lowdim.data.rows import Rows
 from lowdim.files.tables.table import distinct_names
 from lowdim.files.writing import Output
+from lowdim.methods.monitor import COLUMNS, MEASURES
 from lowdim.workflow.engine import Engine
+from lowdim.workflow.outliers import Outliers
 from lowdim.workflow.selection import Selection
 
 
 def appended(
-    engine: Engine, selection: Selection, work: Callable[[Rows], Any], names: list[str]
+    engine: Engine,
+    selection: Selection,
+    work: Callable[[Rows], Any],
+    names: list[str],
+    outliers: Outliers | None = None,
 ) -> Iterator[Output]:
-    """The columns that pass through, then the results of `work` under these names."""
+    """The columns that pass through, then the results of `work` under these names, then any `outliers`."""
     passed = selection.passed
-    header = distinct_names([*selection.named(passed), *names])
+    header = distinct_names([*selection.named(passed), *names, *(COLUMNS if outliers else ())])
+    # An array of numbers takes the measures, and neither the flag nor its cause.
+    numeric = list(range(len(passed), len(passed) + len(names) + (len(MEASURES) if outliers else 0)))
     try:
-        for piece, result in engine.results(selection, work):
+        for piece, result in engine.results(selection, partial(outliers.beside, work) if outliers else work):
+            scores, judged = result if outliers else (result, None)
             columns = [selection.table.column(piece, index) for index in passed]
-            columns += [pa.array(column) for column in contiguous(dense(result).T)]
-            yield Output(pa.table(columns, header), list(range(len(passed), len(header))))
+            columns += [pa.array(column) for column in contiguous(dense(scores).T)]
+            columns += outliers.counted(judged) if outliers else []
+            yield Output(pa.table(columns, header), numeric)
     except BadCell as cell:
         row, column = cell.args[:2]
         name, kind = selection.named(selection.used)[int(column)], "missing" if cell.is_gap else "infinite"

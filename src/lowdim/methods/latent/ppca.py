@@ -9,13 +9,16 @@ from lowdim.core.checks import component_count, one_of
 from lowdim.core.iterate import Run
 from lowdim.data.rows import Rows
 from lowdim.linalg.observed_moments import Observed
+from lowdim.methods.base import saved
 from lowdim.methods.latent.base import LatentMethod
 from lowdim.methods.latent.closed_form import closed_form, em_start
 from lowdim.methods.latent.model import LatentModel
+from lowdim.methods.latent.training import Training, baseline_of_model, training_of
+from lowdim.methods.monitor import Baseline, Diagnoses
 from lowdim.methods.traits import DataShape
 
 
-class PPCA(LatentMethod):
+class PPCA(LatentMethod, Diagnoses):
     """Probabilistic PCA, which takes NaN for a missing value.
 
     Parameters
@@ -76,6 +79,10 @@ class PPCA(LatentMethod):
     array([4., 8.])
     """
 
+    _saved = LatentMethod._saved | saved(training="_training")
+
+    _training: Training | None = None
+
     def __init__(
         self,
         n_components: int | None = 2,
@@ -115,6 +122,16 @@ class PPCA(LatentMethod):
             return Run(closed_form(spectrum, blank, count), np.zeros(0), True)
         start = em_start(spectrum, blank, count, observed.counts.mean() / observed.rows)
         return self._em(rows, observed, start, relevance=False)
+
+    def _learn_doubts(self, rows: Rows, observed: Observed, model: LatentModel, *, own_noise: bool) -> None:
+        super()._learn_doubts(rows, observed, model, own_noise=own_noise)
+        self._training = training_of(rows, observed, self._model)
+
+    def _baseline(self) -> Baseline:
+        return baseline_of_model(self._model, self._training, self.scale_.astype(float))
+
+    def _was_fitted_on(self, rows: Rows) -> bool:
+        return self._training is not None and self._training.describes(rows)
 
     @property
     def _lengths(self) -> np.ndarray:
