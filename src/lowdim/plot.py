@@ -13,7 +13,7 @@ from lowdim.report.drawing.render import render
 from lowdim.report.figures import inputs
 from lowdim.report.figures.curves import rnx_chart, shepard_chart
 from lowdim.report.figures.loadings import components_chart, correlation_circle_chart, loadings_chart
-from lowdim.report.figures.maps import biplot_chart, map_chart
+from lowdim.report.figures.maps import biplot_chart, map_chart, numbered
 from lowdim.report.figures.outliers import outlier_chart
 from lowdim.report.figures.scree import scree_chart
 
@@ -91,7 +91,7 @@ def embedding(
     chart = map_chart(
         model, Y, color=color, row_names=names, axes=axes, ellipses=ellipses, labels=labels, title=title
     )
-    return render(chart, ax)
+    return render(numbered(chart) if ax is None else chart, ax)
 
 
 def biplot(
@@ -157,7 +157,7 @@ def biplot(
         ellipses=ellipses,
         labels=labels,
     )
-    return render(chart, ax)
+    return render(numbered(chart) if ax is None else chart, ax)
 
 
 def correlation_circle(

@@ -127,6 +127,14 @@ def test_a_pipeline_shows_the_kept_columns_and_takes_a_sparse_colour():
         components_chart(model, (5, 5))
 
 
+def test_rows_and_columns_without_names_have_their_numbers():
+    counts = pd.DataFrame(np.random.default_rng(0).poisson(9, (8, 3)))
+    model = lowdim.CA(2).fit(counts)
+    rows, columns = plot.biplot(model, counts).data
+    assert list(rows.text) == list("01234567") and sorted(columns.text) == list("012")
+    assert sorted(plot.biplot(model, counts, names=list("abc")).data[1].text) == list("abc")
+
+
 def test_a_category_lies_at_the_centre_of_its_rows():
     X = table(d=3)
     X["kind"] = np.where(X["ca"] > 30, "high", "low")

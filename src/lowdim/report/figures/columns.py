@@ -112,10 +112,15 @@ def _own_loadings(model: Any, names: Any) -> Columns | None:
 
 def _coded_names(model: Any, names: Any) -> list[str]:
     """The method's names for its columns and categories, with those of the data in place of x0, x1..."""
-    method, given = method_of(model), _method_names(model, names)
-    own = getattr(method, "feature_names_in_", [f"x{i}" for i in range(len(given))])
+    method = method_of(model)
+    if names is None and len(steps_of(model)) == 1:
+        return list(method.column_names_)
+    given = _method_names(model, names)
+    own = getattr(method, "feature_names_in_", None)
     pairs = zip(method.column_names_, method._column_sources, strict=True)
-    return [given[source] + name.removeprefix(own[source]) for name, source in pairs]
+    # Without names of its own, a column's name holds no "=", so the first one starts the category.
+    stems = [(name, source, name.split("=")[0] if own is None else own[source]) for name, source in pairs]
+    return [given[source] + name.removeprefix(stem) for name, source, stem in stems]
 
 
 def measured_columns(method: Any) -> np.ndarray:

@@ -37,6 +37,15 @@ def _labelled(points: Points, wanted: bool | None) -> Points:
     return replace(points, labels={int(row): points.hover[row] for row in np.argsort(-distances)})
 
 
+def numbered(chart: Chart) -> Chart:
+    """With its position shown under the pointer for each row that has no name."""
+    marks = list(chart.marks)
+    for place, mark in enumerate(marks):
+        if isinstance(mark, Points) and mark.hover is None:
+            marks[place] = replace(mark, hover=np.arange(len(mark.x)).astype(str))
+    return replace(chart, marks=marks)
+
+
 def _as_scores(scores: Any) -> np.ndarray:
     scores = np.asarray(dense(to_host(scores)))
     return scores.reshape(len(scores), -1)
