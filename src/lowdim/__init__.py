@@ -54,6 +54,8 @@ if TYPE_CHECKING:
     from lowdim.report.dimension import estimate_dimension as estimate_dimension
     from lowdim.report.explain.explaining import explain as explain
     from lowdim.report.explain.explanation import Explanation as Explanation
+    from lowdim.report.recall import RecallCurve as RecallCurve
+    from lowdim.report.recall import recall_curve as recall_curve
 
 __version__ = "0.1.0"
 
@@ -64,11 +66,13 @@ _HOMES = {method.name: f"methods.{method.module}" for method in METHODS.values()
     "Explanation": "report.explain.explanation",
     "Normalize": "methods.normalize",
     "Prepared": "methods.prepared",
+    "RecallCurve": "report.recall",
     "compare": "report.comparison",
     "estimate_dimension": "report.dimension",
     "explain": "report.explain.explaining",
     "load": "models.model_file",
     "read_table": "files.reading",
+    "recall_curve": "report.recall",
     "save": "models.model_file",
     "sparse_encode": "methods.sparse.encode",
 }

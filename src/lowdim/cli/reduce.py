@@ -8,6 +8,7 @@ from typer import Option
 from lowdim.cli import options as shared
 from lowdim.cli.options import say
 from lowdim.cli.steps import Methods, Normalize, Prefix, TopColumns, methods_in
+from lowdim.cli.transform import FlagOutliers
 
 
 def reduce(
@@ -38,6 +39,7 @@ def reduce(
     ] = None,
     plot: Annotated[Path | None, Option(metavar="FILE.html", help="Draw the first two coordinates.")] = None,
     distances: Annotated[bool, Option("--distances", help="DATA is a square matrix of distances.")] = False,
+    outliers: FlagOutliers = False,
     *,
     reading: shared.Reading,
     computing: shared.Computing,
@@ -60,6 +62,7 @@ def reduce(
     from lowdim.report.scatter import ScatterSample
     from lowdim.workflow import fitting, steps
     from lowdim.workflow.distances import select_distances
+    from lowdim.workflow.outliers import Outliers, expect_limits
     from lowdim.workflow.outputs import appended
     from lowdim.workflow.scanpy_layout import write_embedded
     from lowdim.workflow.words import select_with_words
@@ -74,6 +77,8 @@ def reduce(
         wanted = "classes" if plan.target == "classes" else "values to predict"
         needy = type(plan.supervised.model).__name__
         raise ValueError(f"{needy} needs {wanted}. Name their column with --label.")
+    if outliers:
+        expect_limits(stages[-1].model)
     categories = plan.first._traits.categories
     if categories and plan.normalize:
         raise ValueError("--normalize and --top-columns are for numbers, and this method takes categories.")
@@ -91,7 +96,8 @@ def reduce(
         say(*selection.description())
         model = steps.fitted_plan(plan, engine.rows(selection, labelled=plan.target is not None), say)
         steps.name_columns(model, prefix)
-        outputs = appended(engine, selection, model.transform, steps.coordinate_names(model))
+        judge = Outliers.of(model, fitted=True) if outliers else None
+        outputs = appended(engine, selection, model.transform, steps.coordinate_names(model), judge)
         scatter = ScatterSample(selection)
 
         def then() -> None:
@@ -101,7 +107,11 @@ def reduce(
                 model_file.save(model, save)
 
         if output is not None and is_h5ad(output):
-            write_embedded(engine, selection, model, output, then, None if plot is None else scatter.add)
+            write_embedded(
+                engine, selection, model, output, then, None if plot is None else scatter.add, judge
+            )
         else:
             write_table(outputs if plot is None else map(scatter.add, outputs), output, then)
+    if judge:
+        say(judge.summary())
     shared.say_written(output, save, plot)

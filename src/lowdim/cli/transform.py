@@ -9,6 +9,10 @@ from lowdim.cli import options as shared
 from lowdim.cli.options import say
 from lowdim.cli.steps import Prefix
 
+FlagOutliers = Annotated[
+    bool, Option("--outliers", help="Flag the rows that do not fit a PCA, and name the columns at fault.")
+]
+
 
 def transform(
     model_path: Annotated[
@@ -20,6 +24,7 @@ def transform(
     ] = False,
     output: shared.Output = None,
     prefix: Prefix = None,
+    outliers: FlagOutliers = False,
     *,
     reading: shared.Reading,
     computing: shared.Computing,
@@ -31,6 +36,7 @@ def transform(
     \b
     Examples:
       lowdim transform iris.lowdim new.csv -o new-scores.csv
+      lowdim transform iris.lowdim new.csv --outliers
       lowdim transform iris.lowdim scores.csv --inverse
     """
     from lowdim.cli.files import check_files
@@ -38,14 +44,18 @@ def transform(
     from lowdim.files.writing import write_table
     from lowdim.methods.pipeline import steps_of
     from lowdim.models.model_file import load
+    from lowdim.workflow.outliers import Outliers
     from lowdim.workflow.outputs import appended
     from lowdim.workflow.scanpy_layout import write_embedded
     from lowdim.workflow.selection import select_for
     from lowdim.workflow.steps import coordinate_names, name_columns
 
+    if inverse and outliers:
+        raise ValueError("--outliers judges rows of data, so it cannot be used with --inverse.")
     check_files([data, model_path], output, scores=not inverse)
     model = load(model_path).set_output(transform="default")
     name_columns(model, prefix)
+    judge = Outliers.of(model, fitted=False) if outliers else None
     known, coordinates = getattr(model, "feature_names_in_", None), coordinate_names(model)
     with computing.open() as engine, reading.open(data) as source:
         if inverse:
@@ -57,7 +67,9 @@ def transform(
         say(*selection.description())
         work = model.inverse_transform if inverse else model.transform
         if output is not None and is_h5ad(output):
-            write_embedded(engine, selection, model, output)
+            write_embedded(engine, selection, model, output, outliers=judge)
         else:
-            write_table(appended(engine, selection, work, names), output)
+            write_table(appended(engine, selection, work, names, judge), output)
+    if judge:
+        say(judge.summary())
     shared.say_written(output)

@@ -118,9 +118,13 @@ def write_h5ad(cells: Cells, results: dict[str, Any], path: Path, then: Callable
             with anndata.settings.override(allow_write_nullable_strings=True):
                 anndata.AnnData(cells.X, cells.obs, cells.var).write_h5ad(scratch)
         with _opened(scratch, "r+") as file:
-            replaced = [place for place in results if place in file]
+            replaced = [place for place in results if "/" in place and place in file]
             for place, value in results.items():
                 group, _, name = place.partition("/")
+                if not name:  # a whole table, such as obs
+                    with anndata.settings.override(allow_write_nullable_strings=True):
+                        anndata.io.write_elem(file, group, value)
+                    continue
                 if group not in file:
                     anndata.io.write_elem(file, group, {})
                 anndata.io.write_elem(file[group], name, value)

@@ -7,7 +7,9 @@ from jinja2 import Environment, PackageLoader
 from rich.console import Group
 from rich.text import Text
 
-from lowdim.report.figures import COLOURS, LEGEND_ABOVE, framed
+from lowdim.report.drawing.colours import COLOURS
+from lowdim.report.drawing.screen import LEGEND_ABOVE
+from lowdim.report.figures.frame import framed
 
 _templates = Environment(
     loader=PackageLoader("lowdim.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True

@@ -22,7 +22,7 @@ from lowdim.linalg.eigen import top_eigenpairs
 from lowdim.linalg.observed_moments import observed_moments
 from lowdim.methods.latent.bayesian_pca import BayesianPCA
 from lowdim.methods.traits import DataShape
-from lowdim.report.figures import is_continuous
+from lowdim.report.drawing.colours import is_continuous
 from lowdim.report.hazards import raw_counts, time_order
 from lowdim.report.repeats import repeat_groups
 

@@ -20,8 +20,10 @@ from lowdim.files.tables.cells import Cells, CellTable
 from lowdim.files.tables.table import distinct_names
 from lowdim.files.writing import Output
 from lowdim.methods.catalogue import key_of
+from lowdim.methods.monitor import COLUMNS
 from lowdim.methods.pipeline import method_of, steps_of
 from lowdim.workflow.engine import Engine
+from lowdim.workflow.outliers import Outliers
 from lowdim.workflow.outputs import appended
 from lowdim.workflow.selection import Selection
 from lowdim.workflow.steps import coordinate_names
@@ -37,6 +39,7 @@ def write_embedded(
     path: Path,
     then: Callable[[], None] = lambda: None,
     watch: Callable[[Output], Any] | None = None,
+    outliers: Outliers | None = None,
 ) -> None:
     """Write the data with the results of each method in `model`. `watch` sees the last one's, as a table."""
     steps = steps_of(model)
@@ -45,10 +48,14 @@ def write_embedded(
         raise ValueError("This model does not end in a method, so it gives no coordinates for an .h5ad file.")
     keys = distinct_names([str(key_of(method)).replace("-", "_") for method in methods])
     widths = [len(method.get_feature_names_out()) for method in methods]
-    passed, scores = _placed(engine, selection, steps, widths, watch)
+    passed, scores, judged = _placed(engine, selection, steps, widths, watch, outliers)
     cells, features = _cells(selection, passed)
 
     results: dict[str, Any] = {}
+    if outliers:
+        found = {name: column.to_numpy() for name, column in zip(COLUMNS, judged.columns, strict=True)}
+        found["main_cause"] = pd.Categorical(found["main_cause"].astype(object))
+        results["obs"] = cells.obs.assign(**found)
     for key, method, block in zip(keys, methods, np.hsplit(scores, np.cumsum(widths)[:-1]), strict=True):
         results[f"obsm/X_{key}"] = np.ascontiguousarray(block)
         results[f"uns/{key}"] = _facts(method)
@@ -61,21 +68,28 @@ def write_embedded(
 
 
 def _placed(
-    engine: Engine, selection: Selection, steps: list[Any], widths: list[int], watch: Any
-) -> tuple[pa.Table, np.ndarray]:
-    """The columns that pass through, and the scores of all methods side by side."""
+    engine: Engine,
+    selection: Selection,
+    steps: list[Any],
+    widths: list[int],
+    watch: Any,
+    outliers: Outliers | None,
+) -> tuple[pa.Table, np.ndarray, pa.Table]:
+    """The columns that pass through, the scores of all methods side by side, and any outliers' columns."""
     first = len(selection.passed)
     last_names = coordinate_names(steps[-1])
     names = [f"score{i}" for i in range(sum(widths[:-1]))] + last_names
-    passed, scores = [], []
-    for output in appended(engine, selection, partial(_scores, steps), names):
+    end = first + len(names)
+    passed, scores, judged = [], [], []
+    for output in appended(engine, selection, partial(_scores, steps), names, outliers):
         table = output.table
         passed.append(table.select(range(first)))
-        scores.append(np.column_stack([column.to_numpy() for column in table.columns[first:]]))
+        scores.append(np.column_stack([column.to_numpy() for column in table.columns[first:end]]))
+        judged.append(table.select(range(end, table.num_columns)))
         if watch is not None:
-            shown = [*range(first), *output.numeric[-widths[-1] :]]
+            shown = [*range(first), *range(end - widths[-1], end)]
             watch(Output(table.select(shown), list(range(first, len(shown)))))
-    return pa.concat_tables(passed), np.concatenate(scores)
+    return pa.concat_tables(passed), np.concatenate(scores), pa.concat_tables(judged)
 
 
 def _scores(steps: list[Any], rows: Rows) -> np.ndarray:

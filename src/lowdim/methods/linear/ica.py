@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from lowdim.core.arrays import Array, cast, dense, like, squared_lengths
+from lowdim.core.arrays import Array, cast, dense, like, nonzero_or_one, squared_lengths
 from lowdim.core.caveats import warn
 from lowdim.core.checks import generator, listing, number, one_of, whole_number
 from lowdim.core.iterate import iterate
@@ -77,7 +77,12 @@ class ICA(LinearMethod):
     """
 
     _traits = Traits(ignores_units=True, compared=True)
-    _saved = LinearMethod._saved | saved("components_", "mixing_", "mean_", "n_iter_")
+    _saved = LinearMethod._saved | saved(
+        "components_", "mixing_", "mean_", "n_iter_", per_spread="_loading_scales"
+    )
+
+    # What takes the columns' units out of `mixing_`. An older model file leaves them in.
+    _loading_scales: np.ndarray | float = 1.0
 
     def __init__(
         self,
@@ -143,6 +148,7 @@ class ICA(LinearMethod):
             warn(f"The data has rank {rank}, so there are {rank} sources and not {self.n_components}.")
         deviations = np.sqrt(spectrum.squares[spectrum.filled] / n)[:, None]
         forward, backward = axes / deviations / spectrum.scale, axes * deviations * spectrum.scale
+        self._loading_scales = ~spectrum.moments.constant / nonzero_or_one(np.sqrt(spectrum.moments.squares))
         return Projection(spectrum.moments.mean, forward.T, backward), n
 
     def _rotation(self, white: Rows, n: int, rng: np.random.Generator) -> np.ndarray:

@@ -276,6 +276,11 @@ class LDA(ClassifierMixin, LinearMethod):
         self.classes_, self.priors_, self.n_components_ = moments.classes, priors, count
         self.means_, self.xbar_ = moments.means.astype(dtype), centre.astype(dtype)
 
+    @property
+    def _loading_scales(self) -> np.ndarray:
+        """The spread within classes, which turns `scalings_` into the standardised coefficients."""
+        return np.sqrt(self._seen.squares / self._seen.divisor)
+
     def _log_posterior(self, X: Array) -> Array:
         scores = cast(self._all.scores(X), float)
         xp = namespace(scores)

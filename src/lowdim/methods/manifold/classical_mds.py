@@ -63,10 +63,11 @@ class ClassicalMDS(ManifoldMethod):
     """
 
     _saved = ManifoldMethod._saved | saved(
-        "eigenvalues_", "negative_eigenvalues_", anchors="_anchors", map="_map"
+        "eigenvalues_", "negative_eigenvalues_", anchors="_anchors", map="_map", total="_positive_total"
     )
 
     _anchors: Anchors | None
+    _positive_total: float | None = None  # the sum of all the positive eigenvalues; older files lack it
 
     def __init__(
         self,
@@ -104,6 +105,8 @@ class ClassicalMDS(ManifoldMethod):
         if self.metric != "euclidean":
             spectrum = to_host(namespace(products).linalg.eigvalsh(products))
             self.negative_eigenvalues_ = spectrum[above_rounding(-spectrum, len(chosen), rows.dtype)] * size
+        trace = float(products.diagonal().sum()) * size
+        self._positive_total = float(trace - self.negative_eigenvalues_.sum())
         if -(lowest := self.negative_eigenvalues_.min(initial=0)) > NOTABLE * self.eigenvalues_[-1]:
             warn(
                 f"The distances are not Euclidean: the lowest eigenvalue is {lowest:.4g}, beside "
@@ -121,6 +124,7 @@ class ClassicalMDS(ManifoldMethod):
         self.eigenvalues_[: len(spectrum.axes)] = spectrum.squares * spectrum.filled
         self._anchors, self._map = None, Projection(spectrum.moments.mean, axes.T, axes)
         self.negative_eigenvalues_, self.n_landmarks_ = np.zeros(0), None
+        self._positive_total = float(spectrum.total)
         self._warn_of_empty(axes.T)
 
     def _place(self, X: Array) -> Array:
