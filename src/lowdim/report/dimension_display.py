@@ -4,7 +4,6 @@ import io
 
 import numpy as np
 import plotly.graph_objects as go
-from jinja2 import Environment, PackageLoader
 from plotly.subplots import make_subplots
 from rich import box
 from rich.console import Console, Group
@@ -13,15 +12,12 @@ from rich.table import Table
 from lowdim.report.drawing.colours import COLOURS
 from lowdim.report.drawing.screen import LEGEND_ABOVE
 from lowdim.report.figures.frame import framed
+from lowdim.report.templating import templates
 from lowdim.report.verdict import AXES, Estimates
 
 KIND_COLOURS = {"major": COLOURS[0], "minor": COLOURS[1], "noise": COLOURS[3]}
 LOG_TICKS = np.outer(10.0 ** np.arange(-6, 16), [1, 3]).ravel()  # Plotly's own lose their zeros
 NOISE_AXES = 10  # drawn after the last that stands out
-
-_templates = Environment(
-    loader=PackageLoader("lowdim.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
-)
 
 
 def lines(found: Estimates) -> list[tuple[str, str, str]]:
@@ -94,11 +90,11 @@ def figure(found: Estimates) -> go.Figure:
 
 
 def summary(found: Estimates) -> str:
-    return _templates.get_template("dimension_notebook.html").render(found=found, lines=lines(found))
+    return templates.get_template("dimension_notebook.html").render(found=found, lines=lines(found))
 
 
 def page(found: Estimates) -> str:
     picture = figure(found).to_html(
         full_html=False, default_height="420px", div_id="evidence", config={"displayModeBar": False}
     )
-    return _templates.get_template("dimension.html").render(found=found, lines=lines(found), picture=picture)
+    return templates.get_template("dimension.html").render(found=found, lines=lines(found), picture=picture)

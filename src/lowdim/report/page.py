@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from jinja2 import Environment, PackageLoader
 from plotly.offline import get_plotlyjs
 
 from lowdim.core.arrays import dense
@@ -20,13 +19,10 @@ from lowdim.report.figures.scree import scree_chart
 from lowdim.report.findings import Outcome
 from lowdim.report.measures import MEASURES, cells
 from lowdim.report.recipes import preamble, recipe
+from lowdim.report.templating import templates
 
 COLOUR_COLUMNS = 64  # with more, those that load most on the first components are offered
 SCREE_COMPONENTS = 30
-
-_templates = Environment(
-    loader=PackageLoader("lowdim.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
-)
 
 
 def _shared(result: Outcome) -> dict[str, Any]:
@@ -39,7 +35,7 @@ def _shared(result: Outcome) -> dict[str, Any]:
 
 
 def summary(result: Outcome) -> str:
-    return _templates.get_template("notebook.html").render(_shared(result))
+    return templates.get_template("notebook.html").render(_shared(result))
 
 
 def _colouring(name: str, values: pd.Series, numeric: bool) -> dict[str, Any]:
@@ -93,7 +89,7 @@ def page(result: Outcome) -> str:
         "shepards": [_plain(render(shepard_chart(study.geometry, trial.Y))) for trial in drawn],
         "singles": {name: _plain(figure) for name, figure in singles.items()},
     }
-    return _templates.get_template("page.html").render(
+    return templates.get_template("page.html").render(
         _shared(result),
         title=result._origin.title,
         drawn=[(trial, *recipe(trial, result._origin, study)) for trial in drawn],

@@ -3,17 +3,13 @@
 from typing import Any
 
 import plotly.graph_objects as go
-from jinja2 import Environment, PackageLoader
 from rich.console import Group
 from rich.text import Text
 
 from lowdim.report.drawing.colours import COLOURS
 from lowdim.report.drawing.screen import LEGEND_ABOVE
 from lowdim.report.figures.frame import framed
-
-_templates = Environment(
-    loader=PackageLoader("lowdim.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
-)
+from lowdim.report.templating import templates
 
 
 def findings(found: Any) -> list[str]:
@@ -62,6 +58,6 @@ def page(found: Any) -> str:
     picture = figure(found).to_html(
         full_html=False, default_height="420px", div_id="curve", config={"displayModeBar": False}
     )
-    return _templates.get_template("recall.html").render(
+    return templates.get_template("recall.html").render(
         found=found, findings=findings(found), picture=picture
     )

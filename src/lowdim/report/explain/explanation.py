@@ -200,6 +200,24 @@ class Explanation:
         """
         write_folder(self.tables(), self.notes, Path(folder), TABLES)
 
+    def to_html(self, path: str | os.PathLike[str]) -> None:
+        """Write one page that works offline, with a few plain sentences, the figures and the tables.
+
+        Parameters
+        ----------
+        path : str or path
+            The .html file to write.
+
+        Examples
+        --------
+        >>> import lowdim
+        >>> X = [[0, 0], [1, 2], [2, 4]]
+        >>> lowdim.explain(lowdim.PCA(1).fit(X), X).to_html("report.html")  # doctest: +SKIP
+        """
+        from lowdim.report.explain.page import own_figures, write_page
+
+        write_page(self, own_figures(self), path)
+
     def __repr__(self) -> str:
         shown, top = self.axes.head(SHOWN_AXES).copy(), self.top(SHOWN_COLUMNS)
         if top is not None:

@@ -14,13 +14,17 @@ Axes = Sequence[int] | int | None  # counted from 1; None is the first two
 AXIS_NAMES = {"hotelling_t2": "PC", "scalings_": "LD", "mixing_": "IC", "communalities_": "Factor "}
 
 
-def axis_titles(model: Any, count: int) -> list[str]:
-    """Such as "PC1 (32.7%)". The share is left out if the model has none."""
+def axis_names(model: Any, count: int) -> list[str]:
     method = None if model is None else method_of(model)
     customary = next((name for mark, name in AXIS_NAMES.items() if hasattr(method, mark)), "Dimension ")
     prefix = getattr(steps_of(model)[-1], "column_prefix", None) or customary
-    titles = [f"{prefix}{number + 1}" for number in range(count)]
-    shares = getattr(method, "explained_variance_ratio_", ())
+    return [f"{prefix}{number + 1}" for number in range(count)]
+
+
+def axis_titles(model: Any, count: int) -> list[str]:
+    """Such as "PC1 (32.7%)". The share is left out if the model has none."""
+    titles = axis_names(model, count)
+    shares = getattr(method_of(model), "explained_variance_ratio_", ())
     if len(shares) < count:
         return titles
     return [f"{title} ({share:.1%})" for title, share in zip(titles, shares, strict=False)]

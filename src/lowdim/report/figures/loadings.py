@@ -23,12 +23,13 @@ def loadings_chart(
     X: Any = None,
     scores: Any = None,
     *,
+    columns: Columns | None = None,
     names: Any = None,
     axes: Axes = None,
     title: str | None = None,
 ) -> Chart:
     """X and its scores are read only if the model has no loadings for the data's columns."""
-    columns = loadings_of(model, names, X, scores)
+    columns = columns or loadings_of(model, names, X, scores)
     positions = axis_positions(axes, len(columns.values))
     titles = np.array(axis_titles(model, len(columns.values)))[positions].tolist()
     columns = columns.on(positions)
@@ -66,12 +67,13 @@ def correlation_circle_chart(
     X: Any = None,
     scores: Any = None,
     *,
+    columns: Columns | None = None,
     names: Any = None,
     axes: Axes = None,
     title: str | None = None,
 ) -> Chart:
     """X and its scores are read only if the model does not hold the correlations."""
-    columns = correlations_of(model, names, X, scores)
+    columns = columns or correlations_of(model, names, X, scores)
     if not len(columns.names):
         raise ValueError("A correlation circle needs columns of numbers. A biplot shows categories.")
     pair = axis_pair(axes, len(columns.values), "A correlation circle")

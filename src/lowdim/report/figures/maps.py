@@ -84,6 +84,7 @@ def biplot_chart(
     scores: Any,
     X: Any = None,
     *,
+    columns: Columns | None = None,
     color: Any = None,
     names: Any = None,
     row_names: Any = None,
@@ -102,7 +103,7 @@ def biplot_chart(
     assert isinstance(rows, Points)
     if color is None and not rows.labels:
         rows = replace(rows, colour=GREY)
-    columns = loadings_of(model, names, X, scores).on(pair)
+    columns = (columns or loadings_of(model, names, X, scores)).on(pair)
     ink = COLOURS[2] if color is None else INK
     marks: list[Mark] = [*CROSS, rows]
     method = method_of(model)
