@@ -1,8 +1,9 @@
 """Options that several commands share."""
 
 import ast
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from functools import wraps
 from inspect import Signature, signature
 from pathlib import Path
@@ -14,6 +15,7 @@ from typer import Argument, Option
 from lowdim.files.tables.options import ReadOptions
 
 WORDS = {"true": True, "false": False, "none": None}
+_transcript: ContextVar[list[str]] = ContextVar("transcript")
 
 Data = Annotated[
     str,
@@ -109,7 +111,7 @@ class Computing(NamedTuple):
 def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
     """The command as Typer needs it: each parameter that is a group becomes a flag for each field."""
     own = signature(command).parameters
-    groups = {name: p.annotation for name, p in own.items() if p.annotation in (Reading, Computing)}
+    groups = {name: p.annotation for name, p in own.items() if hasattr(p.annotation, "_fields")}
     flags = [parameter for name, parameter in own.items() if name not in groups]
     for group in groups.values():
         flags += signature(group).parameters.values()
@@ -144,8 +146,19 @@ def parameters_of(settings: list[str] | None) -> dict[str, Any]:
 
 def say(*lines: str) -> None:
     """Lines for a person. Control characters in them come from their file, and are not passed on."""
+    _transcript.get([]).extend(lines)
     for line in lines:
         typer.echo("".join(c if c.isprintable() else " " for c in line), err=True)
+
+
+@contextmanager
+def transcript() -> Iterator[list[str]]:
+    """The lines that are said meanwhile."""
+    token = _transcript.set([])
+    try:
+        yield _transcript.get()
+    finally:
+        _transcript.reset(token)
 
 
 def say_written(*paths: Path | None) -> None:

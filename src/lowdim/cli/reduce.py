@@ -1,12 +1,14 @@
 """`lowdim reduce`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from lowdim.cli import options as shared
 from lowdim.cli.options import say
+from lowdim.cli.preparing import Order
+from lowdim.cli.showing import Showing
 from lowdim.cli.steps import Methods, Normalize, Prefix, TopColumns, methods_in
 from lowdim.cli.transform import FlagOutliers
 
@@ -26,10 +28,7 @@ def reduce(
     scale: shared.Scale = False,
     normalize: Normalize = None,
     top_columns: TopColumns = None,
-    order: Annotated[
-        list[str] | None,
-        Option(metavar="A,B,C", help="Answers from least to most. Columns of them are used as 1, 2, 3..."),
-    ] = None,
+    order: Order = None,
     label: shared.Label = None,
     settings: shared.Settings = None,
     output: shared.Output = None,
@@ -37,10 +36,10 @@ def reduce(
     save: Annotated[
         Path | None, Option(metavar="MODEL", help="Save the model, for lowdim transform.")
     ] = None,
-    plot: Annotated[Path | None, Option(metavar="FILE.html", help="Draw the first two coordinates.")] = None,
     distances: Annotated[bool, Option("--distances", help="DATA is a square matrix of distances.")] = False,
     outliers: FlagOutliers = False,
     *,
+    showing: Showing,
     reading: shared.Reading,
     computing: shared.Computing,
 ) -> None:
@@ -52,6 +51,8 @@ def reduce(
     Examples:
       lowdim reduce iris.csv -k 2 --scale -o scores.csv
       lowdim reduce iris.csv -m lda --label Species --plot iris.html
+      lowdim reduce iris.csv --scale -o scores.csv --tables axes.xlsx --report iris.html
+      lowdim reduce iris.csv --scale --label Species --plot biplot.pdf --plot-kind biplot
       lowdim reduce cells.h5ad --normalize counts --top-columns 2000 -m pca:50,umap -o map.h5ad
       lowdim reduce roads.csv -m mds --distances
     """
@@ -59,59 +60,71 @@ def reduce(
     from lowdim.files.h5ad import is_h5ad
     from lowdim.files.writing import write_table
     from lowdim.models import model_file
-    from lowdim.report.scatter import ScatterSample
-    from lowdim.workflow import fitting, steps
-    from lowdim.workflow.distances import select_distances
+    from lowdim.report.explain.of_table import top_lines
+    from lowdim.workflow import steps
     from lowdim.workflow.outliers import Outliers, expect_limits
     from lowdim.workflow.outputs import appended
     from lowdim.workflow.scanpy_layout import write_embedded
-    from lowdim.workflow.words import select_with_words
 
-    check_files([data], output, save, page=plot, scores=True)
+    showing.check()
+    check_files([data], output, save, *showing.files, page=showing.report, scores=True)
     parameters = shared.parameters_of(settings)
     if components is not None:
         parameters["n_components"] = shared.parsed(components)
     stages = steps.stages_of(methods_in(method), parameters, computing.device)
-    plan = steps.Plan(stages, steps.normalizer(normalize, top_columns), scale)
-    if plan.supervised and label is None:
-        wanted = "classes" if plan.target == "classes" else "values to predict"
-        needy = type(plan.supervised.model).__name__
-        raise ValueError(f"{needy} needs {wanted}. Name their column with --label.")
-    if outliers:
+    least_size = max(showing.chosen_axes or [1])
+    plan = steps.Plan(stages, steps.normalizer(normalize, top_columns), scale, least_size)
+    _check_plan(plan, label, order, distances)
+    if outliers or showing.plot_kind == "outliers":
         expect_limits(stages[-1].model)
-    categories = plan.first._traits.categories
-    if categories and plan.normalize:
-        raise ValueError("--normalize and --top-columns are for numbers, and this method takes categories.")
-    if distances:
-        if plan.normalize or order:
-            raise ValueError("--distances cannot be used with --normalize, --top-columns or --order.")
-        fitting.expect_distances(plan.first, scale)
-    with computing.open() as engine, reading.open(data, label) as source:
-        if distances:
-            selection = select_distances(source)
-        else:
-            selection = select_with_words(
-                source, order or (), categories=categories, units_matter=plan.units_matter
-            )
+
+    with computing.open() as engine, reading.open(data, label) as source, shared.transcript() as said:
+        selection = _selected(source, plan, order, distances)
         say(*selection.description())
+        look = showing.look(selection)
         model = steps.fitted_plan(plan, engine.rows(selection, labelled=plan.target is not None), say)
         steps.name_columns(model, prefix)
+        say(*top_lines(model))
+        names = steps.coordinate_names(model)
         judge = Outliers.of(model, fitted=True) if outliers else None
-        outputs = appended(engine, selection, model.transform, steps.coordinate_names(model), judge)
-        scatter = ScatterSample(selection)
+        placed = showing.gatherer(len(selection.passed), len(names))
 
         def then() -> None:
-            if plot is not None:
-                scatter.write(plot, f"{plan.name} of {Path(source.name).name}")
+            if judge:
+                say(judge.summary())
+            title = f"{plan.name} of {Path(source.name).name}"
+            showing.write(model, engine, selection, placed, look, title, said)
             if save is not None:
                 model_file.save(model, save)
 
         if output is not None and is_h5ad(output):
-            write_embedded(
-                engine, selection, model, output, then, None if plot is None else scatter.add, judge
-            )
+            write_embedded(engine, selection, model, output, then, placed and placed.add, judge)
         else:
-            write_table(outputs if plot is None else map(scatter.add, outputs), output, then)
-    if judge:
-        say(judge.summary())
-    shared.say_written(output, save, plot)
+            outputs = appended(engine, selection, model.transform, names, judge)
+            write_table(map(placed.add, outputs) if placed else outputs, output, then)
+    shared.say_written(output, save, showing.plot, showing.tables, showing.report)
+
+
+def _check_plan(plan: Any, label: str | None, order: list[str] | None, distances: bool) -> None:
+    from lowdim.workflow.fitting import expect_distances
+
+    if plan.supervised and label is None:
+        wanted = "classes" if plan.target == "classes" else "values to predict"
+        needy = type(plan.supervised.model).__name__
+        raise ValueError(f"{needy} needs {wanted}. Name their column with --label.")
+    if plan.first._traits.categories and plan.normalize:
+        raise ValueError("--normalize and --top-columns are for numbers, and this method takes categories.")
+    if distances:
+        if plan.normalize or order:
+            raise ValueError("--distances cannot be used with --normalize, --top-columns or --order.")
+        expect_distances(plan.first, plan.scale)
+
+
+def _selected(source: Any, plan: Any, order: list[str] | None, distances: bool) -> Any:
+    from lowdim.workflow.distances import select_distances
+    from lowdim.workflow.words import select_with_words
+
+    if distances:
+        return select_distances(source)
+    categories = plan.first._traits.categories
+    return select_with_words(source, order or (), categories=categories, units_matter=plan.units_matter)

@@ -28,6 +28,7 @@ class Plan:
     stages: list[Stage]
     normalize: Normalize | None = None
     scale: bool = False  # the columns that the first method sees
+    least_size: int = 1  # that the last method's default size should reach
 
     @property
     def name(self) -> str:
@@ -90,7 +91,7 @@ def fitted_plan(plan: Plan, rows: Rows, say: Callable[[str], None]) -> Any:
         if steps:
             rows = rows_after(steps[-1], rows)
         if not stage.sized:
-            usual = fitting.USUAL_SIZE if stage is plan.stages[-1] else HANDED_ON
+            usual = max(fitting.USUAL_SIZE, plan.least_size) if stage is plan.stages[-1] else HANDED_ON
             stage.model.set_params(n_components=fitting.default_size(stage.model, rows, usual))
         steps.append(fitting.fitted(stage.model, rows, plan.scale and stage is plan.stages[0], say))
         say(fitting.summary(steps[-1]))

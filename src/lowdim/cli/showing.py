@@ -1,0 +1,104 @@
+"""The flags of `reduce` that ask for a figure, tables or a report, and the writing of those."""
+
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from typer import Option
+
+KINDS = ("map", "biplot", "circle", "scree", "loadings", "components", "shepard", "outliers")
+PAGES, PRINTS = (".html", ".htm"), (".png", ".svg", ".pdf")
+FOR_THE_REPORT = ("Using", "Passing", "Note:", "Warning:", "Outliers:")  # it words the rest itself
+PAGE_POINTS, PRINT_POINTS = 20_000, 2_000_000  # past these, a figure shows a sample
+
+
+class Showing(NamedTuple):
+    tables: Path | None = Option(
+        None, metavar="FILE.xlsx", help="Write what the axes mean: a workbook, or a folder of CSV files."
+    )
+    report: Path | None = Option(None, metavar="FILE.html", help="Write a page with the tables and figures.")
+    plot: Path | None = Option(None, metavar="FILE", help="Draw a figure: .png, .svg, .pdf or .html.")
+    plot_kind: str = Option("map", metavar="KIND", help=", ".join(KINDS) + ".")
+    axes: str | None = Option(None, metavar="1,3", help="The axes to draw, counted from 1.")
+    color: str | None = Option(None, metavar="COLUMN", help="Colour the points by this, and not the label.")
+    ellipses: bool = Option(False, "--ellipses", help="Ring 95% of each class.")
+    picture: str | None = Option(None, metavar="28x28", help="Draw the components as pictures of this shape.")
+
+    @property
+    def files(self) -> tuple[Path | None, ...]:
+        """The outputs that are single files."""
+        workbook = self.tables if self.tables and self.tables.suffix.lower() == ".xlsx" else None
+        return workbook, self.plot
+
+    @property
+    def chosen_axes(self) -> tuple[int, ...] | None:
+        return _whole_numbers(self.axes, "--axes", "1,3")
+
+    @property
+    def picture_shape(self) -> tuple[int, ...] | None:
+        return _whole_numbers(self.picture, "--picture", "28x28")
+
+    def check(self) -> None:
+        """Refuse what cannot be written, before any work."""
+        if self.plot_kind not in KINDS:
+            raise ValueError(f'There is no --plot-kind "{self.plot_kind}". Choose from: {", ".join(KINDS)}.')
+        if self.plot is None and (self.plot_kind != KINDS[0] or self.picture):
+            raise ValueError("--plot-kind and --picture need a file to draw in, as in --plot figure.png.")
+        if not (self.plot or self.report) and (self.axes or self.color or self.ellipses):
+            raise ValueError("--axes, --color and --ellipses need --plot or --report.")
+        if self.plot is not None and self.plot.suffix.lower() not in PAGES + PRINTS:
+            raise ValueError(f"{self.plot}: the name of a figure must end in .html, .png, .svg or .pdf.")
+        if self.tables is not None:
+            from lowdim.report.explain.of_table import check_tables
+
+            check_tables(self.tables)
+
+    def look(self, selection: Any) -> Any:
+        """What the figures should look like; None if there are none."""
+        if self.plot is None and self.report is None:
+            return None
+        from lowdim.report.table_figures import Look
+
+        colour = selection.label if self.color is None else selection.table.find([self.color])[0]
+        return Look(self.chosen_axes, colour, self.ellipses, self.picture_shape)
+
+    def gatherer(self, first: int, width: int) -> Any:
+        """What keeps the coordinates for the figures, if there are any."""
+        if self.plot is None and self.report is None:
+            return None
+        from lowdim.report.placed import Placed
+
+        on_a_page = self.plot is not None and self.plot.suffix.lower() in PAGES
+        return Placed(first, width, PAGE_POINTS if on_a_page else PRINT_POINTS)
+
+    def write(
+        self, model: Any, engine: Any, selection: Any, placed: Any, look: Any, title: str, said: list[str]
+    ) -> None:
+        """`said` is what the command has told the person so far."""
+        from lowdim.report.explain.of_table import explain_table, write_tables
+
+        figures: Any = None
+        if placed is not None:
+            from lowdim.report.table_figures import TableFigures
+
+            rows, (positions, scores) = engine.rows(selection), placed.gathered()
+            figures = TableFigures(model, selection, rows, placed.n_rows, positions, scores, look)
+        if self.plot is not None:
+            figures.save("components" if self.picture else self.plot_kind, self.plot, title)
+        if self.tables is None and self.report is None:
+            return
+        told = explain_table(model, engine, selection)
+        if self.tables is not None:
+            write_tables(told, self.tables)
+        if self.report is not None:
+            notes = [line for line in said if line.startswith(FOR_THE_REPORT)]
+            figures.write_report(told, self.report, title, notes)
+
+
+def _whole_numbers(text: str | None, flag: str, example: str) -> tuple[int, ...] | None:
+    if text is None:
+        return None
+    parts = re.split(r"[,x×]", text.lower())
+    if not all(part.strip().isdecimal() and int(part) > 0 for part in parts):
+        raise ValueError(f'{flag} needs whole numbers from 1 up, as in {flag} {example}, and not "{text}".')
+    return tuple(map(int, parts))

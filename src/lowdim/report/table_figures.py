@@ -1,0 +1,181 @@
+"""The figures of `lowdim reduce --plot`, from a table and the model that was fitted to it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
+
+from lowdim.core.arrays import dense, scale_columns, stack, stored_values, to_host
+from lowdim.data.rows import Rows, sample_positions
+from lowdim.methods.latent.bayesian_pca import BayesianPCA
+from lowdim.methods.monitor import Diagnoses
+from lowdim.methods.pipeline import method_of, rows_for_last, steps_of
+from lowdim.report.drawing.chart import Chart
+from lowdim.report.drawing.colours import colouring
+from lowdim.report.drawing.render import save
+from lowdim.report.explain.page import Figure, own_figures, write_page
+from lowdim.report.explain.sides import Sides, sides_of_table
+from lowdim.report.figures.columns import Columns, correlations_of, loadings_of
+from lowdim.report.figures.curves import shepard_chart
+from lowdim.report.figures.inputs import preparing_steps, rows_entering
+from lowdim.report.figures.loadings import components_chart, correlation_circle_chart, loadings_chart
+from lowdim.report.figures.maps import biplot_chart, map_chart
+from lowdim.report.figures.outliers import outlier_chart
+from lowdim.report.figures.scree import scree_chart
+from lowdim.workflow.outliers import Outliers
+from lowdim.workflow.selection import Selection
+
+SHEPARD_ROWS = 2_000  # the pairs are drawn from these
+
+
+@dataclass(frozen=True)
+class Look:
+    """What a person chose. Axes are counted from 1."""
+
+    axes: tuple[int, ...] | None = None
+    colour: int | None = None  # a column of the table
+    ellipses: bool = False
+    picture: tuple[int, ...] | None = None  # the shape of a row, if it is one
+
+
+@dataclass(frozen=True)
+class TableFigures:
+    """`scores` are those of the rows at `positions`, among `n_rows`."""
+
+    model: Any
+    selection: Selection
+    rows: Rows
+    n_rows: int
+    positions: np.ndarray
+    scores: np.ndarray
+    look: Look
+
+    def chart(self, kind: str) -> Chart:
+        makers: dict[str, Callable[[], Chart]] = {
+            "map": self._map,
+            "biplot": self._biplot,
+            "circle": self._circle,
+            "scree": self._scree,
+            "loadings": self._loadings,
+            "components": self._components,
+            "shepard": self._shepard,
+            "outliers": self._outliers,
+        }
+        return makers[kind]()
+
+    def save(self, kind: str, path: Path, title: str) -> None:
+        """Only a page has the title. In print, the caption is the author's."""
+        chart = self.chart(kind)
+        if path.suffix.lower().startswith(".htm"):
+            chart = replace(chart, title=f"{title} ({chart.title})" if chart.title else title)
+        save(chart, path)
+
+    def write_report(self, told: Any, path: Path, title: str, said: list[str]) -> None:
+        """The explanation's own figures, and those that need the rows."""
+        choices: dict[str, Any] = {"axes": self.look.axes, "ellipses": self.look.ellipses}
+        if self.look.colour is not None:
+            choices["color"] = replace(self, positions=told.positions)._colours
+        figures, method = own_figures(told, choices, self.rows), method_of(self.model)
+        if isinstance(method, Diagnoses):
+            figures.append(Figure("Outlier map", "a row beyond either limit does not fit", self._outliers()))
+        elif told.trust is not None:
+            figures.append(Figure("Shepard plot", "a thin rising band is faithful", self._shepard()))
+        write_page(told, figures, path, title, said)
+
+    @cached_property
+    def _sides(self) -> Sides:
+        selection = self.selection
+        return sides_of_table(selection.table, selection.passed, selection.label, self.positions)
+
+    @property
+    def _names(self) -> pd.Index:
+        """A column that names the rows, or else their numbers among the table's rows, from 1."""
+        return self._sides.row_names(self.positions + 1)
+
+    @property
+    def _colours(self) -> Any:
+        table, index = self.selection.table, self.look.colour
+        if index is None:
+            return None
+        name = table.names[index]
+        if name in self._sides.columns:
+            return self._sides.columns[name]
+        column = stack([table.numbers(piece, [index]) for piece in table.pieces()])
+        values = dense(column)[self.positions, 0]
+        if levels := getattr(table, "levels", {}).get(index):  # words that are used as data
+            codes = np.nan_to_num(values).astype(int) - 1
+            return pd.Series(pd.Categorical.from_codes(codes, levels.words), name=name)
+        return colouring(values, name, continuous=True) if issparse(column) else pd.Series(values, name=name)
+
+    @property
+    def _points(self) -> dict[str, Any]:
+        named = self._names.dtype.kind not in "iu"
+        return {
+            "color": self._colours,
+            "row_names": self._names if named else "row " + self._names.astype(str),
+            "labels": None if named else False,
+            "axes": self.look.axes,
+            "ellipses": self.look.ellipses,
+            "title": None if self._whole else f"{len(self.positions):,} of {self.n_rows:,} rows",
+        }
+
+    @property
+    def _whole(self) -> bool:
+        return len(self.positions) == self.n_rows
+
+    def _columns(self, measure: Callable[..., Columns]) -> Columns:
+        if self._metric == "precomputed":
+            raise ValueError("A table of distances has no columns to draw. Draw its map or Shepard plot.")
+        return measure(self.model, None, self.rows, self.scores if self._whole else None)
+
+    @property
+    def _metric(self) -> Any:
+        first = steps_of(self.model)[len(preparing_steps(self.model))]
+        return getattr(getattr(first, "model_", first), "metric", "euclidean")
+
+    def _map(self) -> Chart:
+        return map_chart(self.model, self.scores, **self._points)
+
+    def _biplot(self) -> Chart:
+        return biplot_chart(self.model, self.scores, columns=self._columns(loadings_of), **self._points)
+
+    def _circle(self) -> Chart:
+        return correlation_circle_chart(
+            self.model, columns=self._columns(correlations_of), axes=self.look.axes
+        )
+
+    def _scree(self) -> Chart:
+        return scree_chart(self.model, self.rows)
+
+    def _loadings(self) -> Chart:
+        return loadings_chart(self.model, columns=self._columns(loadings_of), axes=self.look.axes)
+
+    def _components(self) -> Chart:
+        return components_chart(self.model, self.look.picture, axes=self.look.axes)
+
+    def _shepard(self) -> Chart:
+        """Against the distances that the first method saw: after any normalising, filling and scaling."""
+        at = len(preparing_steps(self.model))
+        first, rows = steps_of(self.model)[at], rows_entering(at, self.model, self.rows)
+        if first._traits.categories or hasattr(first, "column_masses_"):
+            rows = rows.lazily(first._coded, len(first.column_names_), float)
+        elif hasattr(first, "model_"):
+            rows = first._into_method(rows)
+        chosen = sample_positions(len(self.positions), SHEPARD_ROWS, np.random.default_rng(0))
+        X = to_host(rows.take(self.positions[chosen]))
+        if np.isnan(stored_values(X)).any():  # the method takes them
+            X = BayesianPCA(scale=True).fit(X).impute(X)
+        if self._metric == "precomputed":
+            X = X[:, self.positions[chosen]]
+        elif getattr(first, "scale", False) and not hasattr(first, "model_"):
+            X = scale_columns(X, 1 / first.scale_)
+        return shepard_chart(X, self.scores[chosen], self._metric)
+
+    def _outliers(self) -> Chart:
+        judged = Outliers.of(self.model, fitted=True).monitor.table(rows_for_last(self.model, self.rows))
+        return outlier_chart(judged.iloc[self.positions], color=self._colours, row_names=self._names)
