@@ -27,6 +27,4 @@ vienna = mds.transform(km[-1:, :-1])  # its distances to the cities on the map
 print(f"Stress {mds.stress_:.4f}")
 print(f"Lisbon to Oslo: {np.linalg.norm(Z[0] - Z[6]):.0f} km on the map, {km[0, 6]:.0f} km in truth")
 print(f"Vienna to Rome: {np.linalg.norm(vienna - Z[4]):.0f} km on the map, {km[-1, 4]:.0f} km in truth")
-lowdim.plot.embedding(np.vstack([Z, vienna]), names=cities).update_traces(
-    mode="markers+text", textposition="top center"
-).write_html("map.html")
+lowdim.plot.embedding(np.vstack([Z, vienna]), names=cities, labels=True).write_html("map.html")

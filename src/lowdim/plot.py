@@ -68,7 +68,7 @@ def embedding(
     ellipses : bool, default=False
         Ring each class with the ellipse that would hold 95% of it, if it were normal.
     labels : bool or None, default=None
-        Write the rows' names beside them, as far as there is room. None does so for up to 60 rows.
+        Write the rows' names beside them, as far as there is room. None does so on `ax`, up to 60 rows.
     ax : matplotlib.axes.Axes or None, default=None
         Draw on these axes, for print. None gives a Plotly figure.
 
@@ -88,6 +88,8 @@ def embedding(
     """
     names = inputs.row_names(Y) if names is None else names
     color = inputs.colours(color, X, model)
+    if labels is None and ax is None:
+        labels = False  # on a screen the pointer shows them
     chart = map_chart(
         model, Y, color=color, row_names=names, axes=axes, ellipses=ellipses, labels=labels, title=title
     )

@@ -161,10 +161,9 @@ class Diagnoses(Reducer):
         --------
         >>> from lowdim import PCA
         >>> X = [[i, 2 * i + i % 2, 3 * i + i % 3] for i in range(30)]
-        >>> PCA(1).fit(X).diagnose([[10, 20, 31], [25, 20, 31]])[["outlier", "main_cause"]]
-           outlier main_cause
-        0    False
-        1     True    column1
+        >>> found = PCA(1).fit(X).diagnose([[10, 20, 31], [25, 20, 31]])
+        >>> found["outlier"].tolist(), found["main_cause"].tolist()
+        ([False, True], ['', 'column1'])
         """
         check_is_fitted(self)
         rows = rows_with_gaps(self, X)

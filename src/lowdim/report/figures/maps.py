@@ -1,5 +1,6 @@
 """The rows on two axes: alone as a map, or with the columns as a biplot."""
 
+from collections.abc import Sized
 from dataclasses import replace
 from typing import Any
 
@@ -23,10 +24,16 @@ def row_points(x: np.ndarray, y: np.ndarray, color: Any, row_names: Any, ellipse
     """`color` is a class or a number for each row, or a `Ramp` that was made of one."""
     values = color.values if isinstance(color, Ramp) else color
     for name, given in (("color", values), ("names", row_names)):
-        if given is not None and (isinstance(given, str) or np.shape(given)[:1] != (len(x),)):
+        if given is not None and _length(given) != len(x):
             raise ValueError(f"{name} needs one value for each of the {len(x):,} rows.")
     hover = None if row_names is None else np.array([str(name) for name in row_names], object)
     return Points(x, y, hover, color if isinstance(color, Ramp) else colouring(color), ellipses=ellipses)
+
+
+def _length(values: Any) -> int | None:
+    if hasattr(values, "shape"):
+        return values.shape[0] if len(values.shape) else None
+    return len(values) if isinstance(values, Sized) and not isinstance(values, str) else None
 
 
 def _labelled(points: Points, wanted: bool | None) -> Points:
