@@ -137,5 +137,5 @@ def test_the_plot_of_reduce_opens_too(opened, run, tmp_path):
     ).to_csv("t.csv", index=False)
     run("reduce", "t.csv", "--label", "kind", "--plot", "p.html")
     page = opened(tmp_path / "p.html", ".scatterlayer .point")
-    page.wait_for_function("() => document.querySelectorAll('.scatterlayer .point').length === 120")
+    assert page.locator(".trace.scatter .point").count() == 120
     assert NASTY[0] in hovered(page, page.locator(".scatterlayer .point").first)
