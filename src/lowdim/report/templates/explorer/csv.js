@@ -4,7 +4,7 @@ const CSV_FORMULA = /^\s*[-+=@]|^[\t\r]/; // how a spreadsheet knows a formula
 const CSV_HARMLESS = /^[-+. ]*$|^[-+]([0-9][0-9.,]*|[.,][0-9]+)([eE][-+]?[0-9]+)?%?$/; // bare signs, and numbers
 const CSV_SEPARATING = /[",;\t\r\n]/; // some spreadsheets split at semicolons and tabs too
 const BYTE_ORDER_MARK = "\ufeff"; // without it Excel does not read UTF-8
-const COORDINATE_DIGITS = 7; // all that single precision holds
+const SINGLE_DIGITS = 7; // all that single precision holds
 const CSV_PIECE = 2000; // rows written between two chances for the page to answer
 
 function csvCell(text) {
@@ -18,14 +18,15 @@ function csvLine(texts) {
 
 // A flat map's second axis is only jitter.
 function coordinateFields(map) {
-  return (map.flat ? [map.x] : [map.x, map.y]).map((values, axis) => ({
-    name: `${map.name} ${axis + 1}`,
-    text: (row) => String(Number(values[row].toPrecision(COORDINATE_DIGITS))),
-  }));
+  return (map.flat ? [map.x] : [map.x, map.y]).map((values, axis) => {
+    const trueDigits = values instanceof Float32Array ? (value) => Number(value.toPrecision(SINGLE_DIGITS)) : Number;
+    const text = (row) => (Number.isNaN(values[row]) ? "" : String(trueDigits(values[row])));
+    return { name: `${map.name} ${axis + 1}`, text };
+  });
 }
 
 async function csvFile(data, rows) {
-  const fields = [...namingFields(data), ...data.labels, ...data.maps.flatMap(coordinateFields), ...data.columns];
+  const fields = [...describingFields(data), ...data.maps.flatMap(coordinateFields), ...data.columns];
   const pieces = [BYTE_ORDER_MARK, csvLine(fields.map((field) => field.name))];
   for (let start = 0; start < rows.length; start += CSV_PIECE) {
     const lines = rows.slice(start, start + CSV_PIECE).map((row) => csvLine(fields.map((field) => field.text(row))));

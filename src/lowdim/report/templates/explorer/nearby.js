@@ -26,7 +26,7 @@ function keptNear(map, row, neighbours, near) {
 }
 
 function neighboursTable(data, state, neighbours, kept) {
-  const fields = [...namingFields(data), ...data.labels];
+  const fields = describingFields(data);
   const maps = data.maps.length === 1 ? ["On the map"] : data.maps.map((map) => map.name);
   const lines = neighbours.map((row, rank) => {
     const places = kept.map((near) => (near[rank] ? "near" : element("b", "ld-far", "far")));
@@ -55,6 +55,6 @@ function neighbourParts(data, state) {
 
 function chosenSection(data, state) {
   const title = [`Row ${data.rowNumber(state.row)}`, data.rowName(state.row)].filter(Boolean).join(": ");
-  const labels = data.labels.map((label) => `${label.name}: ${label.text(state.row) || "missing"}`);
+  const labels = [...data.labels, ...data.texts].map((label) => `${label.name}: ${label.text(state.row) || "missing"}`);
   return panelSection("ld-nearby", title, panelNote(labels.join(" · ")), ...neighbourParts(data, state));
 }

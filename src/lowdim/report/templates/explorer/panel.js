@@ -11,7 +11,7 @@ function selectionHeading(data, state) {
   if (data.n < data.total) {
     heading.append(panelNote(`These counts, and the CSV, are of a sample from ${wholeText(data.total)} rows.`));
   }
-  const rounded = data.columns.filter((column) => !column.exact).length;
+  const rounded = [...data.labels, ...data.columns].filter((field) => field.kind === "ramp" && !field.exact).length;
   if (rounded) {
     heading.append(panelNote(`The values of ${countedText(rounded, "column")} are rounded, here and in the CSV.`));
   }

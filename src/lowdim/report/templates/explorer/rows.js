@@ -11,6 +11,10 @@ function namingFields(data) {
   return data.rowName(0) === null ? [number] : [number, name];
 }
 
+function describingFields(data) {
+  return [...namingFields(data), ...data.labels, ...data.texts];
+}
+
 function selectedRows(mask) {
   const rows = [];
   for (let row = 0; row < mask.length; row++) {
@@ -38,7 +42,7 @@ function scrollingTable(table) {
 
 function rowsSection(data, state) {
   const rows = selectedRows(state.selection);
-  const fields = [...namingFields(data), ...data.labels, ...data.columns.slice(0, TABLE_COLUMNS)];
+  const fields = [...describingFields(data), ...data.columns.slice(0, TABLE_COLUMNS)];
   const table = panelTable(fields.map((field) => field.name), []);
   const body = table.tBodies[0];
   const shown = panelNote("");

@@ -9,15 +9,19 @@ function foldedText(text) {
 
 // For the names and each label of classes or text, every row's text as it is compared.
 function searchableTexts(data) {
-  const fields = [...namingFields(data).slice(1), ...data.labels.filter((label) => label.kind === "classes")];
+  const fields = describingFields(data).slice(1).filter((field) => field.kind !== "ramp");
   return fields.map((field) => Array.from({ length: data.n }, (_, row) => foldedText(field.text(row))));
 }
 
-// The rows whose number or text is the query, and those that hold it in any way.
+// The rows whose number, text or numeric label is the query, and those that hold it in any way.
 function matchingRows(data, texts, query) {
   const number = Number(ROW_QUERY.exec(query)?.[2]);
   const whole = new Uint8Array(data.n);
   for (let row = 0; row < data.n; row++) whole[row] = data.rowNumber(row) === number;
+  const value = Number(query);
+  for (const { values } of data.labels.filter((label) => label.kind === "ramp")) {
+    for (let row = 0; row < data.n; row++) whole[row] |= values[row] === value;
+  }
   const partly = whole.slice();
   for (const field of texts) {
     for (let row = 0; row < data.n; row++) {
