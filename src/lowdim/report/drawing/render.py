@@ -8,14 +8,18 @@
 Each library is imported only when it draws.
 """
 
+from dataclasses import replace
 from io import StringIO
 from pathlib import Path
 from typing import Any
 
 from lowdim.files.atomic import replacing
 from lowdim.report.drawing.chart import Chart
+from lowdim.report.templating import templates
 
 SUFFIXES = (".png", ".svg", ".pdf", ".html")
+PAGE_CONFIG = {"displaylogo": False, "showSendToCloud": False}  # the page offers to send nothing
+PAGE_HEIGHT = "min(85vh, 130vw)"  # so that a phone shows no tall strip
 
 
 def render(chart: Chart, ax: Any = None) -> Any:
@@ -44,11 +48,18 @@ def save(chart: Chart, path: str | Path) -> None:
         )
     with replacing(path) as scratch:
         if suffix in (".html", ".htm"):
-            render(chart).write_html(scratch, include_plotlyjs=True, config={"displaylogo": False})
+            scratch.write_text(_page(chart), "utf-8")
         else:
             from lowdim.report.drawing.paper import write
 
             write(chart, scratch, suffix[1:])
+
+
+def _page(chart: Chart) -> str:
+    """The title is the page's heading, which wraps on a narrow screen."""
+    figure = render(replace(chart, title=None))
+    picture = figure.to_html(full_html=False, default_height=PAGE_HEIGHT, div_id="figure", config=PAGE_CONFIG)
+    return templates.get_template("chart.html").render(title=chart.title, picture=picture)
 
 
 def svg(chart: Chart) -> str:
