@@ -17,12 +17,11 @@ from lowdim.data.intake import Block, Requirements
 from lowdim.data.matrices import row_sides
 from lowdim.data.rows import ArrayRows, Rows
 from lowdim.files.tables.formats import open_table
+from lowdim.files.tables.labels import no_label_marks
 from lowdim.files.tables.options import ReadOptions
 from lowdim.files.tables.table import Piece, Table
 from lowdim.files.tables.vectors import with_elements
 from lowdim.files.writing import as_text
-
-LIKE_NO_LABEL = ["NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?"]
 
 
 class TableRows(Rows):
@@ -63,11 +62,13 @@ def block_of(table: Table, piece: Piece, columns: Sequence[int], label: int | No
     texts = as_text(column)
     if isinstance(column.type, pa.BaseExtensionType):  # such as periods and UUIDs
         column = texts
-    absent = pc.or_(pc.is_null(column, nan_is_null=True), pc.is_in(texts, pa.array(["", *table.given_marks])))
-    if pc.is_in(texts.filter(pc.invert(absent)), pa.array(LIKE_NO_LABEL)).true_count:
+    marks = no_label_marks(table)
+    absent = pc.or_(pc.is_null(column, nan_is_null=True), pc.is_in(texts, pa.array(marks)))
+    assumed = [mark for mark in marks if mark and mark not in table.given_marks]
+    if pc.is_in(texts, pa.array(assumed, pa.string())).true_count:
         warn(
-            f'In "{table.names[label]}", a label such as NA is a class. If it means no label, '
-            "give it with --na."
+            f'In "{table.names[label]}", a mark such as NA was read as no label. If it is a class, '
+            'say with --na "" that only blanks are missing.'
         )
     weight = None
     if absent.true_count:

@@ -94,8 +94,8 @@ class TableFigures:
 
     @property
     def _names(self) -> pd.Index:
-        """A column that names the rows, or else their numbers among the table's rows, from 1."""
-        return self._sides.row_names(self.positions + 1)
+        """A column that names the rows, or else their numbers in the file."""
+        return self._sides.row_names(self.positions)
 
     @property
     def _colours(self) -> Any:

@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from lowdim.files.tables.labels import is_measurement, numbers_in, without_marks
+from lowdim.files.tables.table import Table
 from lowdim.workflow.selection import Selection
-
-MOST_CLASSES = 20  # with more distinct numerals, a label is a measurement
-NUMERAL_SHARE = 0.9  # of such a label's cells; the rest count as missing
 
 
 def labels_and_names(selection: Selection) -> tuple[pd.Series | None, np.ndarray]:
@@ -18,24 +17,23 @@ def labels_and_names(selection: Selection) -> tuple[pd.Series | None, np.ndarray
         for index, parts in cells.items():
             parts.append(table.column(piece, index))
     texts = {i: pa.chunked_array(parts).to_pandas().rename(table.names[i]) for i, parts in cells.items()}
-    labels = None if selection.label is None else _labels(texts[selection.label], table.given_marks)
+    labels = None if selection.label is None else _labels(table, texts[selection.label])
     return labels, _row_names(list(texts.values()), np.concatenate(places))
 
 
 def groups_of(selection: Selection, name: str | None) -> pd.Series | None:
-    """The column of this name, with None where it is blank."""
+    """The column of this name, with NaN where it says nothing."""
     if name is None:
         return None
     table, index = selection.table, selection.table.find([name])[0]
     cells = pa.chunked_array([table.column(piece, index) for piece in table.pieces()])
-    return cells.to_pandas().replace(["", *table.given_marks], None)
+    return without_marks(table, cells.to_pandas())
 
 
-def _labels(text: pd.Series, missing_marks: tuple[str, ...]) -> pd.Series:
-    labels = text.replace(["", *missing_marks], None)
-    numbers = pd.to_numeric(labels, errors="coerce")
-    measured = numbers.nunique() > MOST_CLASSES and numbers.count() > NUMERAL_SHARE * labels.count()
-    return numbers if measured else labels
+def _labels(table: Table, text: pd.Series) -> pd.Series:
+    labels = without_marks(table, text)
+    numbers = numbers_in(table, labels)
+    return numbers if is_measurement(labels, numbers) else labels
 
 
 def _row_names(texts: list[pd.Series], places: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ class CodedTable(Table):
         self._table, self.levels = table, levels
         self.source, self.names, self.named, self.notes = table.source, table.names, table.named, table.notes
         self.small, self.n_rows, self.given_marks = table.small, table.n_rows, table.given_marks
-        self.numeric = sorted({*table.numeric, *levels})
+        self.numeric, self.decimal = sorted({*table.numeric, *levels}), table.decimal
 
     def pieces(self) -> Iterator[Piece]:
         return self._table.pieces()

@@ -38,6 +38,7 @@ class Table(ABC):
     n_rows: int | None = None
     streamed_values: int | None = None  # how many it stores, if it is sparse and not small
     given_marks: tuple[str, ...] = ()  # what the person said means missing, which holds for labels too
+    decimal = "."  # the mark that most of its numbers have
     vectors: Mapping[int, int] = {}  # the columns of vectors that are data, with their lengths
     undecided = False  # whether there are several, and nobody has said which to use
 

@@ -107,6 +107,7 @@ class TypedTable(Table):
                 reasons[why].append(f'"{self.names[index]}"')
         self.notes += [why.format(listing(names)) for why, names in reasons.items()]
         overall = sum(tally.vote for tally in numeric.values())
+        self.decimal = options.decimal or ("." if overall >= 0 else ",")
         return {i: options.decimal or self._mark(sample, i, tally, overall) for i, tally in numeric.items()}
 
     def _tallies(self, sample: Piece, columns: list[int]) -> dict[int, Tally]:

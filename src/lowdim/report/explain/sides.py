@@ -18,6 +18,7 @@ from lowdim.files.tables.cells import is_anndata
 from lowdim.files.tables.formats import open_table
 from lowdim.files.tables.frames import is_frame
 from lowdim.files.tables.hints import IDENTIFIER, LONG_RUN
+from lowdim.files.tables.labels import NO_LABEL, is_measurement, numbers_in, without_marks
 from lowdim.files.tables.table import Table, distinct_names, find_columns
 from lowdim.files.writing import as_text
 from lowdim.report.explain.association import co_moments, eta_squared
@@ -26,7 +27,7 @@ MOST_CODES = 30  # a label with more whole numbers than this is an amount
 MOST_CLASSES = 100  # more are not read one by one
 DISTINCT = 0.5  # with more values than this share of the rows, η² is mostly chance
 NAMING = 0.9  # with this share, words name the rows, though a few may repeat
-NO_NUMBER = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "?"]
+CODE = r"0\d|\d{16}"  # a leading zero, or more digits than a float holds
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Sides:
     columns: pd.DataFrame
     labels: list[str] = field(default_factory=list)
     index: pd.Index | None = None
+    places: np.ndarray | None = None  # their numbers in the file, if they come from one
 
     def row_names(self, chosen: np.ndarray) -> pd.Index:
         if self.index is not None:
@@ -43,7 +45,7 @@ class Sides:
         for name, values in self.columns.items():
             if not _is_number(values) and values.nunique() >= NAMING * len(values):
                 return pd.Index(values, name=name)
-        return pd.Index(chosen, name="row")
+        return pd.Index(chosen if self.places is None else self.places, name="row")
 
     def kind(self, name: str) -> str | None:
         """Whether a column holds "classes" or "amounts". None for an identifier or a constant."""
@@ -88,18 +90,19 @@ def _is_number(values: pd.Series) -> bool:
 
 def sides_of_table(table: Table, passed: Sequence[int], label: int | None, chosen: np.ndarray) -> Sides:
     parts: dict[int, list[pd.Series]] = {index: [] for index in passed}
-    start = 0
-    for piece in table.pieces() if passed else ():
+    start, places = 0, []
+    for piece in table.pieces():
         first, last = np.searchsorted(chosen, [start, start + len(piece.places)])
+        places.append(piece.places[chosen[first:last] - start])
         for index in passed:
             parts[index].append(_cells(table.column(piece, index), chosen[first:last] - start))
         start += len(piece.places)
     columns = {
-        table.names[index]: _typed(pd.concat(cells, ignore_index=True), table.given_marks)
+        table.names[index]: _typed(table, pd.concat(cells, ignore_index=True))
         for index, cells in parts.items()
     }
     labels = [table.names[label]] if label in passed and label is not None else []
-    return Sides(pd.DataFrame(columns, range(len(chosen))), labels)
+    return Sides(pd.DataFrame(columns, range(len(chosen))), labels, places=np.concatenate(places))
 
 
 def _cells(column: Any, positions: np.ndarray) -> pd.Series:
@@ -107,17 +110,19 @@ def _cells(column: Any, positions: np.ndarray) -> pd.Series:
     return pc.take(column, pa.array(positions)).to_pandas()
 
 
-def _typed(cells: pd.Series, marks: Sequence[str]) -> pd.Series:
+def _typed(table: Table, cells: pd.Series) -> pd.Series:
     """Text that spells numbers, as numbers. Codes such as 00501 stay text."""
     if _is_number(cells):
         return cells
-    cells = cells.mask(cells.isin(["", *marks]))
-    given = cells.mask(cells.isin(NO_NUMBER))
-    numbers = pd.to_numeric(given, errors="coerce")
-    spells_numbers = (
-        numbers.count() == given.count() and not given.dropna().astype(str).str.match(r"0\d").any()
-    )
-    return numbers if spells_numbers else cells
+    cells = without_marks(table, cells)
+    given = cells.mask(cells.isin(NO_LABEL))
+    numbers = numbers_in(table, given)
+    all_numbers = numbers.count() == given.count()
+    if not (all_numbers or is_measurement(given, numbers)):
+        return cells
+    if given.dropna().astype(str).str.match(CODE).any():
+        return cells
+    return numbers.astype(np.int64) if (numbers % 1 == 0).all() and numbers.abs().max() < 2**53 else numbers
 
 
 def sides_of(X: Any, y: Any, used: Sequence[str] | None, n_rows: int, chosen: np.ndarray) -> Sides:
@@ -168,4 +173,4 @@ def _with_labels(sides: Sides, y: Any, n_rows: int, chosen: np.ndarray) -> Sides
     names = [name if isinstance(name, str) else other for name, other in zip(given, unnamed, strict=True)]
     given = given.iloc[chosen].reset_index(drop=True).set_axis(names, axis=1).infer_objects()
     others = sides.columns.drop(columns=names, errors="ignore")
-    return Sides(pd.concat([given, others], axis=1), names, sides.index)
+    return Sides(pd.concat([given, others], axis=1), names, sides.index, sides.places)

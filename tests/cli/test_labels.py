@@ -1,0 +1,66 @@
+"""Labels as people save them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_iris
+
+import lowdim
+from lowdim.files.tables.formats import open_table
+from lowdim.files.tables.options import ReadOptions
+from lowdim.report.explain.sides import sides_of_table
+from lowdim.workflow.annotations import labels_and_names
+from lowdim.workflow.selection import select
+
+pytestmark = pytest.mark.filterwarnings("default")
+
+
+def both_readings(path):
+    """The label "y" as `compare` reads it, and as the figures do."""
+    selection = select(open_table(path, ReadOptions(text=("y",))), "y")
+    sides = sides_of_table(selection.table, selection.passed, selection.label, np.arange(150))
+    return labels_and_names(selection)[0], sides.columns["y"]
+
+
+@pytest.fixture
+def flowers(run):
+    data = load_iris()
+    return pd.DataFrame(data.data, columns=list("abcd")).assign(y=data.target_names[data.target])
+
+
+def test_na_and_blanks_are_no_label_and_do_not_shape_lda(run, flowers):
+    flowers.loc[::10, "y"], flowers.loc[1::10, "y"] = "NA", ""
+    flowers.to_csv("t.csv", index=False)
+    said = run("reduce", "t.csv", "-m", "lda", "--label", "y", "--na", "-999", "-o", "z.csv").err
+    labelled = ~flowers.y.isin(["NA", ""])
+    truth = (
+        lowdim.LDA().fit(flowers[labelled].iloc[:, :4], flowers.y[labelled]).transform(flowers.iloc[:, :4])
+    )
+    np.testing.assert_allclose(pd.read_csv("z.csv").iloc[:, -2:], truth, atol=1e-5)
+    assert '--na ""' in said
+    for labels in both_readings("t.csv"):
+        assert labels.notna().tolist() == labelled.tolist()
+
+
+def test_na_can_be_a_class(run, flowers):
+    flowers.replace("setosa", "NA").to_csv("t.csv", index=False)
+    run("reduce", "t.csv", "-m", "lda", "--label", "y", "--na", "", "--save", "m.lowdim", "-o", "z.csv")
+    assert list(lowdim.load("m.lowdim").classes_) == ["NA", "versicolor", "virginica"]
+
+
+@pytest.mark.parametrize("whole_data", [False, True])
+@pytest.mark.parametrize(("sep", "decimal"), [(",", "."), (";", ",")])
+def test_a_numeric_label_is_read_as_numbers(flowers, sep, decimal, whole_data):
+    table = flowers.iloc[:, :4]
+    table = (table * 10).round().astype(int) if whole_data else table
+    amounts = np.random.default_rng(0).normal(5, 2, 150).round(3)
+    amounts[7] = np.nan
+    table.assign(y=amounts).to_csv("t.csv", sep=sep, decimal=decimal, na_rep="NA", index=False)
+    for labels in both_readings("t.csv"):
+        np.testing.assert_allclose(labels.to_numpy(float), amounts)
+
+
+def test_answers_with_commas_are_not_decimals(flowers):
+    flowers.assign(y=["1,2", "1,3", "2"] * 50).to_csv("t.csv", index=False)
+    for labels in both_readings("t.csv"):
+        assert set(labels) == {"1,2", "1,3", "2"}
