@@ -197,16 +197,16 @@ def test_the_csv_has_every_selected_row_and_text_stays_text(opened, path, table,
 
 def test_a_wide_sample_says_what_it_leaves_out(opened, tmp_path, monkeypatch):
     monkeypatch.setattr("lowdim.report.explorer.gather.Budget", lambda: Budget(left=40_000))
-    X = np.random.default_rng(0).normal(size=(40, 3000))
+    X = np.random.default_rng(0).normal(size=(200, 1000))
     view = view_of(
         [Map("line", X[:, :2], flat=True)],
         measured=X,
-        column_names=[f"gene {column}" for column in range(3000)],
+        column_names=[f"gene {column}" for column in range(1000)],
         space=None,
-        labels=pd.DataFrame(index=range(40)),
-        row_numbers=np.arange(40) * 10 + 1,
+        labels=pd.DataFrame(index=range(200)),
+        row_numbers=np.arange(200) * 10 + 1,
         row_names=None,
-        n_total=400,
+        n_total=2000,
     )
     (tmp_path / "wide.html").write_text(page_of(view, "Wide"), "utf-8")
     page = opened(tmp_path / "wide.html")
@@ -218,5 +218,5 @@ def test_a_wide_sample_says_what_it_leaves_out(opened, tmp_path, monkeypatch):
     held = [int(name.removeprefix("gene ")) for name in found.columns[2:]]
     np.testing.assert_allclose(found.iloc[0, 2:], X[2, held], atol=0.05)
     text = page.inner_text(".ld-panel")
-    assert f"holds {len(held):,} of the 3,000 columns" in text and "sample from 400 rows" in text
+    assert f"holds {len(held):,} of the 1,000 columns" in text and "sample from 2,000 rows" in text
     assert "are rounded" in text and "no neighbours" in text
