@@ -30,6 +30,11 @@ class ViewState {
     this.#tell("choose");
   }
 
+  clear() {
+    this.select(null);
+    this.choose(-1);
+  }
+
   colourBy(colouring) {
     this.colouring = colouring;
     this.hidden = new Set();
