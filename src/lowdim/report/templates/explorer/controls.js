@@ -41,6 +41,11 @@ function startTools(root, data) {
 }
 
 function startClearing(root, state) {
+  const button = root.querySelector(".ld-clear");
+  const enable = () => (button.disabled = !state.selection && state.row < 0);
+  state.on("select", enable);
+  state.on("choose", enable);
+  button.addEventListener("click", () => state.clear());
   document.addEventListener("keydown", ({ key, target }) => {
     if (key === "Escape" && (root.contains(target) || target === document.body)) state.clear();
   });
