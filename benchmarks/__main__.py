@@ -19,6 +19,7 @@ FAMILIES = [
     "dimension",
     "reading",
     "large",
+    "pages",
 ]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")

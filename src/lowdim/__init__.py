@@ -24,6 +24,7 @@ A picture of the clusters                   ``TSNE``, ``UMAP``, ``SpectralEmbedd
 Curved data                                 ``Isomap``, ``LLE``, ``KernelPCA``, ``Autoencoder``
 Signals made of a few parts; noisy photos   ``KSVD``, ``DictionaryLearning``, ``images``
 What do the axes mean?                      ``explain(model, X)``
+Why does a group stand apart?               ``explore(model, X)``
 Files                                       ``read_table``, ``save``, ``load``
 Scores and figures for any embedding        ``metrics``, ``plot``
 ==========================================  ==============================================
@@ -54,6 +55,8 @@ if TYPE_CHECKING:
     from lowdim.report.dimension import estimate_dimension as estimate_dimension
     from lowdim.report.explain.explaining import explain as explain
     from lowdim.report.explain.explanation import Explanation as Explanation
+    from lowdim.report.explorer.exploring import Explorer as Explorer
+    from lowdim.report.explorer.exploring import explore as explore
     from lowdim.report.recall import RecallCurve as RecallCurve
     from lowdim.report.recall import recall_curve as recall_curve
 
@@ -64,12 +67,14 @@ _HOMES = {method.name: f"methods.{method.module}" for method in METHODS.values()
     "Comparison": "report.comparison",
     "Dimension": "report.dimension",
     "Explanation": "report.explain.explanation",
+    "Explorer": "report.explorer.exploring",
     "Normalize": "methods.normalize",
     "Prepared": "methods.prepared",
     "RecallCurve": "report.recall",
     "compare": "report.comparison",
     "estimate_dimension": "report.dimension",
     "explain": "report.explain.explaining",
+    "explore": "report.explorer.exploring",
     "load": "models.model_file",
     "read_table": "files.reading",
     "recall_curve": "report.recall",

@@ -24,7 +24,7 @@ from lowdim.report.explorer.telling import Groups
 
 EXACT_POINT_BYTES = 1_000_000  # coordinates that take more are rounded
 POINT_STEPS = 3000  # between the quartiles of a rounded axis, at least: about sixteen bits a value
-TRUST_DECIMALS = 2
+TRUST_DECIMALS = 3
 # Of the room that is left at its turn, the most that each may take.
 NAME_SHARE, LABEL_SHARE, NEIGHBOUR_SHARE = 0.45, 0.4, 0.55
 

@@ -37,6 +37,11 @@ def _is_free_text(values: pd.Series) -> bool:
     return len(counts) > NUMERIC_CLASSES and covered < REPEATING * counts.sum()
 
 
+def _is_long_code(values: pd.Series) -> bool:
+    """Whole numbers that would lose their last digits as floats."""
+    return values.dtype.kind in "iu" and bool((values.abs() > packing.WHOLE_FLOATS).any())
+
+
 def _text_of(values: pd.Series) -> Packed:
     """Each row's own words, as a place among the distinct ones. The first is for a missing value."""
     places, distinct = pd.factorize(values)
@@ -61,6 +66,9 @@ def pack_labels(labels: pd.DataFrame, first: str | None, budget: Budget, keeping
     wordy: list[tuple[str, pd.Series, Packed | None]] = []
     for title, values in labels.items():
         name, found = str(title), colouring(values)
+        if name != first and _is_long_code(values):
+            wordy.append((name, values, None))
+            continue
         if isinstance(found, Ramp):
             whole = bool((values.dropna() % 1 == 0).all())  # they may be identifiers
             entry = ramp_of(name, found.values, np.inf if whole else NUMBER_BYTES)

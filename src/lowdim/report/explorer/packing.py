@@ -118,8 +118,8 @@ def rounded(values: np.ndarray, steps: int) -> Packed:
     distinct = np.unique(values[np.isfinite(values)]).astype(float)
     if len(distinct) <= steps:
         return exact(values)
-    low, high = np.quantile(distinct, [0.25, 0.75])
-    return to_decimals(values, int(np.ceil(np.log10(steps) - np.log10(high - low))))
+    low, high = np.quantile(distinct / 2, [0.25, 0.75])  # halves, whose difference cannot overflow
+    return to_decimals(values, int(np.ceil(np.log10(steps / 2) - np.log10(high - low))))
 
 
 def within(values: np.ndarray, allowance: float, steps: int) -> Packed:

@@ -1,0 +1,130 @@
+"""The rows that a page shows, as they were measured and as a method sees them, without holding them all."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy.sparse import issparse
+
+from lowdim.core.arrays import Array, scale_columns, take_rows, to_host
+from lowdim.data.intake import Block, Requirements
+from lowdim.data.rows import Rows
+from lowdim.data.sources import as_rows
+from lowdim.linalg.observed_moments import observed_moments
+from lowdim.methods.pipeline import method_of, steps_of
+from lowdim.report.explain.maps import is_precomputed
+from lowdim.report.explain.subject import Subject, into_method
+
+T = TypeVar("T")
+
+WITH_GAPS = Requirements("explore", gaps=True)
+
+
+@dataclass(frozen=True)
+class Shown:
+    """`names` are those of the columns of `measured`, and true neighbours are sought in `space`."""
+
+    measured: Rows | None
+    names: Any
+    space: Any
+    metric: str
+
+
+class _ChosenRows(Rows):
+    def __init__(self, source: Rows, chosen: np.ndarray) -> None:
+        self._source, self._chosen = source, chosen
+        self.n_columns, self.dtype, self.names = source.n_columns, source.dtype, source.names
+        self.requirements, self.sparse = source.requirements, source.sparse
+
+    @property
+    def n_rows(self) -> int:
+        return len(self._chosen)
+
+    @property
+    def cells_per_row(self) -> float:
+        return self._source.cells_per_row
+
+    def _blocks(self, size: int) -> Iterator[Block]:
+        raise TypeError("Chosen rows have no blocks of their own.")
+
+    def _results(self, work: Callable[[Block], T], size: int) -> Iterator[T]:
+        chosen = self._chosen
+
+        def on_chosen(block: Block) -> list[T]:
+            first, last = np.searchsorted(chosen, [block.start, block.start + block.X.shape[0]])
+            if first == last:
+                return []
+            return [work(Block(take_rows(block.X, chosen[first:last] - block.start), int(first)))]
+
+        return iter(self._source.reduce(on_chosen, size=size))
+
+
+def rows_at(rows: Rows, chosen: np.ndarray) -> Rows:
+    """The rows at these ascending positions, read afresh on every pass."""
+    return rows if len(chosen) == rows.n_rows else _ChosenRows(rows, chosen)
+
+
+def _after(rows: Rows, work: Callable[[Array], Array]) -> Rows:
+    one = work(rows.take(np.arange(1)))
+    return rows.recoded(work, one.shape[1], stored_per_row=rows.cells_per_row if issparse(one) else None)
+
+
+def _comparable(rows: Rows, *, scale: bool) -> Rows:
+    """With each gap at its column's mean and, if asked, the same spread in every column."""
+    moments = observed_moments(rows)
+    means, factors = np.nan_to_num(moments.mean), 1 / moments.deviations
+
+    def ready(X: Array) -> Array:
+        X = to_host(X)
+        if issparse(X):
+            X = X.copy()
+            X.data = np.where(np.isnan(X.data), means[X.indices], X.data)
+        else:
+            X = np.where(np.isnan(X), means, X)
+        return scale_columns(X, factors) if scale else X
+
+    return _after(rows, ready)
+
+
+def _all_distances(rows: Rows) -> Array | None:
+    """None unless they are among these very rows: those of new rows are to the fitted ones."""
+    if rows.n_rows != rows.n_columns:
+        return None
+    square = to_host(rows.whole())
+    return square if issparse(square) or (np.diagonal(square) <= square.min(axis=1)).all() else None
+
+
+def shown_beside(rows: Rows, metric: str) -> Shown:
+    """For coordinates that came without their model."""
+    if metric == "precomputed":
+        return Shown(None, None, _all_distances(rows), metric)
+    return Shown(rows, rows.names, _comparable(rows, scale=False), metric)
+
+
+def shown_by(subject: Subject, X: Any, label: str | None, chosen: np.ndarray) -> Shown:
+    """Neighbours are sought in what the last method was given, scaled if that method scales."""
+    rows, method = rows_at(subject.rows, chosen), subject.method
+    metric = getattr(method, "metric", "euclidean")
+    measured, names = _measured(subject, X, label, chosen)
+    if is_precomputed(method):
+        among_rows = metric == "precomputed" and len(subject.steps) == 1
+        return Shown(measured, names, _all_distances(rows) if among_rows else None, metric)
+    traits = method._traits
+    given = _after(rows, subject.measurable if traits.categories else partial(into_method, subject.steps))
+    scale = bool(getattr(method, "scale", False)) or traits.ignores_units or traits.categories
+    return Shown(measured, names, _comparable(given, scale=scale) if scale or traits.gaps else given, metric)
+
+
+def _measured(subject: Subject, X: Any, label: str | None, chosen: np.ndarray) -> tuple[Rows | None, Any]:
+    """The columns before any step. A category is a column of 0 and 1."""
+    if is_precomputed(subject.steps[0]):
+        return None, None
+    if method_of(subject.steps[0])._traits.categories:
+        return _after(rows_at(subject.rows, chosen), subject.measurable), subject.columns
+    first = steps_of(subject.model)[0]
+    if first is subject.steps[0]:
+        return rows_at(subject.rows, chosen), subject.columns
+    rows = first._rows(X, reset=False) if hasattr(first, "_rows") else as_rows(X, WITH_GAPS, label)
+    return rows_at(rows, chosen), rows.names
