@@ -231,6 +231,7 @@ def test_large_wide_data_gets_near_neighbours_and_an_estimate_of_trust(monkeypat
 
 
 def test_gaps_stay_gaps(X):
+    X += 20 * X[:, :1]
     X[::7, 2] = np.nan
     for model in (lowdim.PPCA(2).fit(X), lowdim.Prepared(lowdim.PCA(2), fill=True).fit(X), X[:, :2]):
         np.testing.assert_array_equal(columns_of(lowdim.explore(model, X)), X)
@@ -294,10 +295,11 @@ def test_mistakes_are_named(X):
             lowdim.explore(*arguments, **options)
 
 
-def test_a_small_map_compiles_nothing(tmp_path):
+def test_a_small_map_compiles_nothing():
     program = (
         "import lowdim, numpy; X = numpy.random.rand(200, 30); lowdim.explore(lowdim.PCA(2).fit(X), X);"
-        "import gc, numba; kernels = [o for o in gc.get_objects() if type(o) is numba.core.registry.CPUDispatcher];"
+        "import gc; from numba.core.registry import CPUDispatcher;"
+        "kernels = [one for one in gc.get_objects() if type(one) is CPUDispatcher];"
         "assert not any(kernel.signatures for kernel in kernels)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)

@@ -28,8 +28,9 @@ class Block:
     deflated: bytes
 
     @classmethod
-    def of(cls, data: bytes) -> "Block":
-        return cls(zlib.compress(data, EFFORT))
+    def of(cls, data: bytes, strategy: int = zlib.Z_DEFAULT_STRATEGY) -> "Block":
+        compressor = zlib.compressobj(EFFORT, strategy=strategy)
+        return cls(compressor.compress(data) + compressor.flush())
 
 
 def as_json(value: Any, default: Any = None) -> bytes:
@@ -51,7 +52,7 @@ def words(values: Iterable[str]) -> Block:
 
 def _planes(values: np.ndarray, width: int) -> Block:
     cells = np.ascontiguousarray(values).view(np.uint8).reshape(-1, values.itemsize)
-    return Block.of(cells[:, :width].T.tobytes())
+    return Block.of(cells[:, :width].T.tobytes(), zlib.Z_RLE)  # numbers repeat in runs, if at all
 
 
 def codes(values: np.ndarray) -> Packed:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim.core.arrays import Array, scale_columns, take_rows, to_host
+from lowdim.core.arrays import Array, dense, scale_columns, take_rows, to_host
 from lowdim.data.intake import Block, Requirements
 from lowdim.data.rows import Rows
 from lowdim.data.sources import as_rows
@@ -112,17 +112,25 @@ def shown_by(subject: Subject, X: Any, label: str | None, chosen: np.ndarray) ->
         among_rows = metric == "precomputed" and len(subject.steps) == 1
         return Shown(measured, names, _all_distances(rows) if among_rows else None, metric)
     traits = method._traits
-    given = _after(rows, subject.measurable if traits.categories else partial(into_method, subject.steps))
-    scale = bool(getattr(method, "scale", False)) or traits.ignores_units or traits.categories
+    given = _after(rows, partial(into_method, subject.steps))
+    if traits.categories:  # their coding sets each column's weight
+        return Shown(measured, names, _after(given, method._coded), metric)
+    scale = bool(getattr(method, "scale", False)) or traits.ignores_units
     return Shown(measured, names, _comparable(given, scale=scale) if scale or traits.gaps else given, metric)
+
+
+def _with_indicators(subject: Subject, X: Array) -> np.ndarray:
+    indicators = method_of(subject.steps[0])._indicators
+    present = dense(subject.measurable(X)) != 0
+    return np.where(indicators.measured, dense(to_host(X))[:, indicators.sources], present)
 
 
 def _measured(subject: Subject, X: Any, label: str | None, chosen: np.ndarray) -> tuple[Rows | None, Any]:
     """The columns before any step. A category is a column of 0 and 1."""
     if is_precomputed(subject.steps[0]):
         return None, None
-    if method_of(subject.steps[0])._traits.categories:
-        return _after(rows_at(subject.rows, chosen), subject.measurable), subject.columns
+    if hasattr(method_of(subject.steps[0]), "_indicators"):
+        return _after(rows_at(subject.rows, chosen), partial(_with_indicators, subject)), subject.columns
     first = steps_of(subject.model)[0]
     if first is subject.steps[0]:
         return rows_at(subject.rows, chosen), subject.columns
