@@ -51,6 +51,16 @@ function startClearing(root, state) {
   });
 }
 
+// Below a grid of maps the panel is often out of sight.
+function startPointerToPanel(root, state) {
+  const link = root.querySelector(".ld-pointer button");
+  link.addEventListener("click", () => root.querySelector(".ld-panel").scrollIntoView());
+  state.on("select", () => {
+    link.hidden = !state.selection;
+    link.textContent = `About the selection (${state.count.toLocaleString("en")}) ↓`;
+  });
+}
+
 function statusText(data, state) {
   if (state.row < 0) return "";
   const heading = rowHeading(data, state.row);

@@ -20,6 +20,7 @@ function startView(root, data) {
   startLegend(root, data, state);
   startStatus(root, data, state);
   startClearing(root, state);
+  if (maps.length > 1) startPointerToPanel(root, state);
   const first = data.firstColour;
   state.colourBy(first && (first.kind === "label" ? data.labels : data.columns)[first.index]);
   startPanel(root, data, state);

@@ -12,6 +12,8 @@ const SYMBOL_CORNERS = {
   x: CROSS_CORNERS.map(([x, y]) => [(x - y) * Math.SQRT1_2, (x + y) * Math.SQRT1_2]),
 };
 const SYMBOL_REACH = 1.3; // no corner is further out along an axis, in radii
+const RIM_SHADE = "#b0b0b0";
+const FAINTEST_COVER = 48; // of 255: a pixel that is covered less is not worth its time
 
 function pathThrough(corners) {
   const path = new Path2D();
@@ -28,20 +30,21 @@ function symbolPath(symbol, x, y, radius) {
   return circle;
 }
 
-// The pixels that a symbol covers, as offsets in an image `stride` wide, with weights out of 256.
-function stampOf(symbol, radius, opacity, stride) {
+// The pixels that a symbol covers, as offsets in an image `stride` wide, each with a weight out of 256
+// and a shade up to 1. A darker rim, `rim` pixels wide, shows a pale symbol and parts those that overlap.
+function stampOf(symbol, { radius, rim, opacity }, stride) {
   const reach = Math.ceil(radius * SYMBOL_REACH);
   const side = 2 * reach + 1;
   const pen = new OffscreenCanvas(side, side).getContext("2d", { willReadFrequently: true });
+  pen.fillStyle = rim ? RIM_SHADE : "#fff";
   pen.fill(symbolPath(symbol, side / 2, side / 2, radius));
+  pen.fillStyle = "#fff";
+  if (rim) pen.fill(symbolPath(symbol, side / 2, side / 2, radius - rim));
   const { data } = pen.getImageData(0, 0, side, side);
-  const offsets = [];
-  const weights = [];
-  for (let pixel = 0; pixel < side * side; pixel++) {
-    const cover = data[4 * pixel + 3] / 255;
-    if (cover < 0.1) continue;
-    offsets.push((Math.floor(pixel / side) - reach) * stride + (pixel % side) - reach);
-    weights.push(Math.round(256 * cover * opacity));
-  }
-  return { offsets: Int32Array.from(offsets), weights: Int32Array.from(weights) };
+  const covered = [...Array(side * side).keys()].filter((pixel) => data[4 * pixel + 3] >= FAINTEST_COVER);
+  return {
+    offsets: Int32Array.from(covered, (pixel) => (Math.floor(pixel / side) - reach) * stride + (pixel % side) - reach),
+    weights: Int32Array.from(covered, (pixel) => data[4 * pixel + 3] * opacity),
+    shades: covered.map((pixel) => data[4 * pixel] / 255),
+  };
 }
