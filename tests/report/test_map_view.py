@@ -210,7 +210,7 @@ def test_zooming_keeps_the_lasso_true_and_leaves_the_wheel_to_the_page(show):
     tab.keyboard.down("Control")
     tab.mouse.wheel(0, -100)
     tab.keyboard.up("Control")
-    tab.wait_for_function("document.querySelector('.lowdim-view').view.maps[0].camera.zoom > 1")
+    tab.wait_for_function("() => document.querySelector('.lowdim-view').view.maps[0].camera.zoom > 1")
     assert picture.pixels(unit)[2] == pytest.approx(whole[2], abs=1)
     tab.get_by_role("button", name="Move").click()
     picture.drag([(4, 2), (4.5, 2)])
@@ -223,7 +223,7 @@ def test_zooming_keeps_the_lasso_true_and_leaves_the_wheel_to_the_page(show):
     tab.mouse.move(*picture.on_screen([(4, 2)])[0])
     tab.evaluate("document.body.style.height = '3000px'")
     tab.mouse.wheel(0, 100)
-    tab.wait_for_function("scrollY > 0")
+    tab.wait_for_function("() => scrollY > 0")
     assert picture.pixels(unit) == pytest.approx(whole)
 
 
@@ -265,7 +265,7 @@ def test_a_phone_keeps_a_wide_map_and_a_finger_scrolls_until_it_lassos(show):
     tab.reload()
     tab.wait_for_selector("[data-ready]")
     stroke([(4, 2), (4, 5), (4, 8), (6, 8)])
-    tab.wait_for_function("scrollY > 0")
+    tab.wait_for_function("() => scrollY > 0")
     assert not any(picture.selected())
 
 
