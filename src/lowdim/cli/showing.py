@@ -9,7 +9,7 @@ from typer import Option
 KINDS = ("map", "biplot", "circle", "scree", "loadings", "components", "shepard", "outliers")
 PAGES, PRINTS = (".html", ".htm"), (".png", ".svg", ".pdf")
 FOR_THE_REPORT = ("Using", "Passing", "Note:", "Warning:", "Outliers:")  # it words the rest itself
-PAGE_POINTS, PRINT_POINTS = 20_000, 2_000_000  # past these, a figure shows a sample
+MOST_POINTS = 2_000_000  # past these, a figure shows a sample
 
 
 class Showing(NamedTuple):
@@ -68,8 +68,7 @@ class Showing(NamedTuple):
             return None
         from lowdim.report.placed import Placed
 
-        on_a_page = self.plot is not None and self.plot.suffix.lower() in PAGES
-        return Placed(first, width, PAGE_POINTS if on_a_page else PRINT_POINTS)
+        return Placed(first, width, MOST_POINTS)
 
     def write(
         self, model: Any, engine: Any, selection: Any, placed: Any, look: Any, title: str, said: list[str]

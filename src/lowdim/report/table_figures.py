@@ -11,7 +11,9 @@ import pandas as pd
 from scipy.sparse import issparse
 
 from lowdim.core.arrays import dense, scale_columns, stack, stored_values, to_host
+from lowdim.core.checks import generator
 from lowdim.data.rows import Rows, sample_positions
+from lowdim.files.atomic import replacing
 from lowdim.methods.latent.bayesian_pca import BayesianPCA
 from lowdim.methods.monitor import Diagnoses
 from lowdim.methods.pipeline import method_of, rows_for_last, steps_of
@@ -20,6 +22,11 @@ from lowdim.report.drawing.colours import colouring
 from lowdim.report.drawing.render import save
 from lowdim.report.explain.page import Figure, own_figures, write_page
 from lowdim.report.explain.sides import Sides, sides_of_table
+from lowdim.report.explain.subject import subject_of
+from lowdim.report.explorer.content import View, sample_for_page
+from lowdim.report.explorer.markup import markup, page
+from lowdim.report.explorer.one_map import map_of_model, view_beside
+from lowdim.report.explorer.shown import shown_by
 from lowdim.report.figures.columns import Columns, correlations_of, loadings_of
 from lowdim.report.figures.curves import shepard_chart
 from lowdim.report.figures.inputs import preparing_steps, rows_entering
@@ -29,7 +36,9 @@ from lowdim.report.figures.outliers import outlier_chart
 from lowdim.report.figures.scree import scree_chart
 from lowdim.workflow.outliers import Outliers
 from lowdim.workflow.selection import Selection
+from lowdim.workflow.steps import coordinate_names
 
+PAGE_POINTS = 20_000  # past these, a Plotly figure shows a sample
 SHEPARD_ROWS = 2_000  # the pairs are drawn from these
 
 
@@ -70,10 +79,14 @@ class TableFigures:
 
     def save(self, kind: str, path: Path, title: str) -> None:
         """Only a page has the title. In print, the caption is the author's."""
-        chart = self.chart(kind)
-        if path.suffix.lower().startswith(".htm"):
-            chart = replace(chart, title=f"{title} ({chart.title})" if chart.title else title)
-        save(chart, path)
+        if not path.suffix.lower().startswith(".htm"):
+            save(self.chart(kind), path)
+        elif kind == "map" and not self.look.ellipses:
+            with replacing(path) as scratch:
+                scratch.write_text(page(self._view, title), "utf-8")
+        else:
+            chart = self._among(sample_positions(len(self.positions), PAGE_POINTS, generator(0))).chart(kind)
+            save(replace(chart, title=f"{title} ({chart.title})" if chart.title else title), path)
 
     def write_report(self, told: Any, path: Path, title: str, said: list[str]) -> None:
         """The explanation's own figures, and those that need the rows."""
@@ -85,7 +98,33 @@ class TableFigures:
             figures.append(Figure("Outlier map", "a row beyond either limit does not fit", self._outliers()))
         elif told.trust is not None:
             figures.append(Figure("Shepard plot", "a thin rising band is faithful", self._shepard()))
-        write_page(told, figures, path, title, said)
+        write_page(told, figures, path, title, said, markup(self._view))
+
+    def _among(self, chosen: np.ndarray) -> "TableFigures":
+        return replace(self, positions=self.positions[chosen], scores=self.scores[chosen])
+
+    @cached_property
+    def _view(self) -> View:
+        """The map to explore."""
+        shown = self._among(sample_for_page(len(self.positions)))
+        subject = subject_of(self.model, self.rows, coordinate_names(self.model))
+        index = self.look.colour
+        return view_beside(
+            map_of_model(self.model, shown.scores, self.look.axes),
+            shown_by(subject, self.rows, None, shown.positions),
+            shown._sides_with_colour,
+            shown.positions,
+            self.n_rows,
+            None if index is None else self.selection.table.names[index],
+        )
+
+    @property
+    def _sides_with_colour(self) -> Sides:
+        """A column of words that is used as data colours the map by its words, and not by their numbers."""
+        if self.look.colour not in getattr(self.selection.table, "levels", {}):
+            return self._sides
+        words = self._colours
+        return replace(self._sides, columns=self._sides.columns.assign(**{words.name: words}))
 
     @cached_property
     def _sides(self) -> Sides:
@@ -166,7 +205,7 @@ class TableFigures:
             rows = rows.lazily(first._coded, len(first.column_names_), float)
         elif hasattr(first, "model_"):
             rows = first._into_method(rows)
-        chosen = sample_positions(len(self.positions), SHEPARD_ROWS, np.random.default_rng(0))
+        chosen = sample_positions(len(self.positions), SHEPARD_ROWS, generator(0))
         X = to_host(rows.take(self.positions[chosen]))
         if np.isnan(stored_values(X)).any():  # the method takes them
             X = BayesianPCA(scale=True).fit(X).impute(X)

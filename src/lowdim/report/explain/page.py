@@ -119,15 +119,21 @@ def _number(value: float) -> str:
 
 
 def write_page(
-    told: Any, figures: Sequence[Figure], path: Any, title: str | None = None, said: Sequence[str] = ()
+    told: Any,
+    figures: Sequence[Figure],
+    path: Any,
+    title: str | None = None,
+    said: Sequence[str] = (),
+    view: str = "",
 ) -> None:
-    """`said` are the command's own notes and warnings."""
+    """`said` are the command's own notes and warnings, and `view` is the markup of a map to explore."""
     axes = dict(zip(told.axes.index, axis_names(told.model, len(told.axes)), strict=True))
     page = templates.get_template("explanation.html").render(
         title=title or f"{type(method_of(told.model)).__name__} of your data",
         findings=findings(told),
         done=what_was_done(told.model, told.n_rows),
         notes=[*said, *told.notes],
+        view=view,
         figures=figures,
         tables=[_shown(name, table, axes) for name, table in told.tables().items()],
         version=version("lowdim"),

@@ -1,0 +1,57 @@
+"""The view of one map, from its coordinates, its rows and the columns beside them."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lowdim.core.checks import generator
+from lowdim.methods.pipeline import method_of
+from lowdim.report.explain.sides import Sides
+from lowdim.report.explorer.content import Map, View
+from lowdim.report.explorer.gather import view_of
+from lowdim.report.explorer.shown import Shown
+from lowdim.report.figures.axes import Axes, axis_pair, axis_positions, axis_titles
+
+
+def map_of(name: str, scores: np.ndarray, titles: list[str], axes: Axes) -> Map:
+    positions = axis_positions(axes, scores.shape[1])
+    if len(positions) == 1:
+        points = np.column_stack([scores[:, positions], generator(0).random(len(scores))])
+        return Map(name, points, (titles[positions[0]], ""), flat=True)
+    across, up = axis_pair(axes, scores.shape[1], "A map")
+    return Map(name, scores[:, [across, up]], (titles[across], titles[up]))
+
+
+def map_of_model(model: Any, scores: np.ndarray, axes: Axes) -> Map:
+    return map_of(type(method_of(model)).__name__, scores, axis_titles(model, scores.shape[1]), axes)
+
+
+def view_beside(
+    drawn: Map, shown: Shown, sides: Sides, positions: np.ndarray, n_rows: int, colour: str | None
+) -> View:
+    """The rows are those at `positions`, of `n_rows`. With no `colour`, the first label colours them."""
+    row_names, labels = _names_and_labels(sides, positions, colour)
+    return view_of(
+        [drawn],
+        measured=shown.measured,
+        column_names=shown.names,
+        space=shown.space,
+        metric=shown.metric,
+        labels=labels,
+        row_numbers=positions if sides.places is None else sides.places,
+        row_names=row_names,
+        n_total=n_rows,
+        colour=next(iter([*sides.labels, *sides.classes()]), None) if colour is None else colour,
+    )
+
+
+def _names_and_labels(sides: Sides, positions: np.ndarray, colour: str | None) -> tuple[Any, pd.DataFrame]:
+    """The index names the rows, or else a column of distinct words, which is then no label."""
+    if sides.index is not None:
+        return sides.index, sides.columns
+    others = sides.columns.drop(columns=[*sides.labels, colour], errors="ignore")
+    names = Sides(others).row_names(positions)
+    if names.dtype.kind in "iu":  # only their positions
+        return None, sides.columns
+    return names, sides.columns.drop(columns=names.name)
