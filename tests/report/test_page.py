@@ -1,34 +1,20 @@
 """The page in a real browser."""
 
-import os
-import shutil
+import io
+from base64 import b64decode
 
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from samples import curved
 
 import lowdim
 
 NASTY = ["</script><b>bold", "{{7*7}}", "<img src=x onerror=alert(1)>"]
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium")):
-        assert not os.environ.get("CI"), "CI must install chromium"
-        pytest.skip("chromium is not installed")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+READY = "body[data-ready]:has(.lowdim-view[data-ready])"
+A4_TEXT = {"width": 688, "height": 1016}  # pixels inside the margins
+CHARTS = ("scree", "loadings", "biplot", "curves", "shepard", "edge", "scales")
 
 
 @pytest.fixture(scope="module")
@@ -44,65 +30,93 @@ def report(tmp_path_factory):
     return path
 
 
-@pytest.fixture
-def opened(browser):
-    """Opens a file; at the end, nothing may have gone wrong or reached for the network."""
-    page, trouble = browser.new_page(viewport={"width": 1280, "height": 1100}), []
-    page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
-    page.on("pageerror", trouble.append)
-    page.on("dialog", trouble.append)
-    page.on("request", lambda request: request.url.endswith(".html") or trouble.append(request.url))
-
-    def open_file(path, ready="body[data-ready]"):
-        page.goto(path.as_uri())
-        page.wait_for_selector(ready)
-        return page
-
-    yield open_file
-    page.close()
-    assert trouble == []
+def pixels(page):
+    """For each map, how many pixels are drawn at all, and how many of those in a colour."""
+    script = """async (root) => {
+        await new Promise(requestAnimationFrame);
+        return root.view.maps.map((picture) => picture.points.toDataURL().split(",")[1]);
+    }"""
+    images = [
+        Image.open(io.BytesIO(b64decode(text))) for text in page.locator(".lowdim-view").evaluate(script)
+    ]
+    drawn = [image[image.min(axis=2) < 250] for image in (np.asarray(i.convert("RGB"), int) for i in images)]
+    return np.array([(len(dots), (np.ptp(dots, axis=1) > 40).sum()) for dots in drawn]).T
 
 
-def test_points_are_drawn_sorted_and_recoloured(opened, report):
-    page = opened(report)
-    assert page.locator(".embedding .point").count() == 600
-    assert all(
-        page.locator(f"#{name} .trace").count()
-        for name in ("scree", "loadings", "biplot", "curves", "shepard", "edge", "scales")
-    )
+def test_charts_are_drawn_with_no_toolbar_and_scores_are_sorted(opened, report):
+    page = opened(report, READY)
+    assert all(page.locator(f"#{name} .trace").count() for name in CHARTS)
+    page.locator("#scree").hover()
+    assert page.locator(".modebar-btn").count() == 0
 
     def stresses():
         return [float(text) for text in page.locator("#scores tbody td:nth-child(7)").all_inner_texts()]
 
-    def colours():
-        return set(page.locator(".embedding .point").evaluate_all("points => points.map(p => p.style.fill)"))
-
     for descending in (False, True):
         page.get_by_role("button", name="Stress").click()
         assert stresses() == sorted(stresses(), reverse=descending) and len(set(stresses())) > 1
-    assert len(colours()) == 3
-    for choice in ("d", "Each row's trustworthiness"):
-        before = colours()
-        page.select_option("#colour", label=choice)
-        assert len(colours()) > 10 and colours() != before
 
 
-def test_a_selection_shows_in_every_plot(opened, report):
-    page = opened(report)
-    page.locator(".embedding").first.scroll_into_view_if_needed()
-    box = page.locator(".embedding").first.bounding_box()
+def test_a_class_is_hidden_or_selected_in_every_picture(opened, report):
+    page = opened(report, READY)
+    drawn, coloured = pixels(page)
+    assert len(drawn) == 3 and (coloured > 200).all()
+    page.locator(".ld-key", has_text=NASTY[1]).click()
+    assert (pixels(page)[0] < 0.9 * drawn).all()
+    page.locator(".ld-entry", has_text=NASTY[1]).locator(".ld-key-select").click()
+    assert (pixels(page)[1] < 0.9 * coloured).all()
+    selection = page.locator(".lowdim-view").evaluate(
+        "root => Array.from(root.view.state.selection, Boolean)"
+    )
+    assert selection == (curved(200)[1] == 1).tolist()
+
+
+def test_a_lasso_shows_in_every_picture_until_a_double_click(opened, report):
+    page = opened(report, READY)
+    before, frame = pixels(page)[1], page.locator(".ld-frame").first
+    frame.scroll_into_view_if_needed()
+    box = frame.bounding_box()
     corners = [
         (box["x"] + box["width"] * u, box["y"] + box["height"] * v)
-        for u, v in [(0.2, 0.2), (0.6, 0.2), (0.6, 0.9), (0.2, 0.9)]
+        for u, v in [(0.2, 0.2), (0.5, 0.2), (0.5, 0.9), (0.2, 0.9)]
     ]
     page.mouse.move(*corners[0])
     page.mouse.down()
     for corner in corners[1:]:
         page.mouse.move(*corner, steps=5)
     page.mouse.up()
-    page.get_by_text("rows selected").wait_for()
-    chosen = page.locator(".embedding").evaluate_all("plots => plots.map(p => p.data[0].selectedpoints)")
-    assert 0 < len(chosen[0]) < 200 and chosen[0] == chosen[1] == chosen[2]
+    page.get_by_text("of 200 rows selected").wait_for()
+    marked = pixels(page)[1]
+    assert (marked > 0).all() and (marked < 0.8 * before).all()
+    page.locator(".ld-frame").last.dblclick(position={"x": 3, "y": 3})
+    assert (pixels(page)[1] == before).all()
+
+
+def test_everything_fits_a4_and_the_charts_spring_back(opened, report):
+    page = opened(report, READY, viewport=A4_TEXT)
+    widths = "() => [...document.querySelectorAll('.single')].map((c) => c.querySelector('svg').clientWidth)"
+    on_screen = page.evaluate(widths)
+    page.emulate_media(media="print")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    cut_off = """(parts) => parts.filter((part) => {
+        const room = (part.closest("figure") ?? document.body).getBoundingClientRect().right;
+        return part.getBoundingClientRect().right > room + 1;
+    }).length"""
+    assert page.locator("#scores, .main-svg, .ld-frame, figure, pre").evaluate_all(cut_off) == 0
+    assert set(page.locator("figure").evaluate_all("f => f.map((f) => getComputedStyle(f).breakInside)")) == {
+        "avoid"
+    }
+    page.emulate_media(media="screen")
+    page.evaluate("dispatchEvent(new Event('afterprint'))")
+    page.wait_for_function(f"(was) => String(({widths})()) === String(was)", arg=on_screen, timeout=20_000)
+
+
+def test_a_notebook_shows_the_pictures_on_request(opened, tmp_path):
+    result = lowdim.compare(*curved(), ["pca", lowdim.PCA(1)])
+    assert "<script" not in result._repr_html_()
+    (tmp_path / "cell.html").write_text(f"<meta charset=utf-8>{result.explore()._repr_html_()}", "utf-8")
+    coloured = pixels(opened(tmp_path / "cell.html"))[1]
+    assert len(coloured) == 2 and (coloured > 100).all()
 
 
 def hovered(page, point):
@@ -113,9 +127,10 @@ def hovered(page, point):
 
 
 def test_names_show_as_text(opened, report):
-    page = opened(report)
-    assert f"{NASTY[0]} {NASTY[1]}" in hovered(page, page.locator(".embedding .point").first)
-    for part in ("#legend", "#colour"):
+    page = opened(report, READY)
+    page.locator(".ld-key-select").first.click()
+    page.locator(".ld-rows", has_text=f"{NASTY[0]} {NASTY[1]}").wait_for()
+    for part in (".ld-legend", ".ld-colour"):
         assert all(name in page.locator(part).text_content() for name in NASTY)
     assert (
         NASTY[0] in page.locator("#scores").text_content()
@@ -125,7 +140,7 @@ def test_names_show_as_text(opened, report):
 
 
 def test_a_narrow_screen_needs_no_sideways_scrolling(opened, report):
-    page = opened(report)
+    page = opened(report, READY)
     page.set_viewport_size({"width": 360, "height": 700})
     page.wait_for_function("() => document.documentElement.scrollWidth <= 360", timeout=5000)
 

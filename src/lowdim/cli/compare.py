@@ -59,7 +59,7 @@ def compare(
     with reading.open(data, label) as source:
         selection = select_with_words(source, order or ())
         say(*selection.description())
-        labels, names = labels_and_names(selection)
+        labels, _ = labels_and_names(selection)
         result = lowdim.compare(
             prepared_rows(selection, step),
             labels,
@@ -67,9 +67,22 @@ def compare(
             components,
             scale=scale,
             groups=groups_of(selection, groups),
-            names=names,
         )
-    show(result, origin_of(Path(data).name, source, selection, step, order or ()), output)
+        if output is not None:
+            result = _with_passed_columns(result, selection)
+    show(result, origin_of(data, source, selection, step, order or ()), output)
+
+
+def _with_passed_columns(result: Any, selection: Any) -> Any:
+    """With what the file says of each row: its number, its name and the columns that pass through."""
+    from lowdim.report.explain.sides import sides_of_table
+
+    study = result._study
+    sides = sides_of_table(selection.table, selection.passed, selection.label, study.positions)
+    names, passed = sides.row_names(study.positions), sides.columns
+    if names.dtype.kind not in "iu":
+        study, passed = replace(study, names=names.to_numpy()), passed.drop(columns=names.name)
+    return replace(result, _study=replace(study, passed=passed, row_numbers=sides.places))
 
 
 def show(result: Any, origin: Any, output: Path | None) -> None:

@@ -12,6 +12,7 @@ from lowdim.cli.options import say
 LOADING = """from sklearn.datasets import load_digits
 X, y = load_digits(return_X_y=True, as_frame=True)
 X.assign(digit=y).to_csv("digits.csv", index=False)  # for the commands"""
+ADVICE = "Run the first lines before a command: they write its file."
 
 
 def demo(
@@ -33,5 +34,5 @@ def demo(
     check_files([], None, page=output)
     say("Comparing the methods on 1,797 handwritten digits of 8 by 8 pixels.")
     X, y = load_digits(return_X_y=True, as_frame=True)
-    origin = Origin("1,797 handwritten digits", ("digits.csv", "--label", "digit"), LOADING)
+    origin = Origin("1,797 handwritten digits", ("digits.csv", "--label", "digit"), LOADING, ADVICE)
     show(lowdim.compare(X, y.rename("digit")), origin, output)

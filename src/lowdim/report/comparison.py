@@ -16,6 +16,7 @@ from lowdim.methods.linear.pca import PCA
 from lowdim.neighbors.neighbor_graph import sharing_graphs
 from lowdim.report import findings as wording
 from lowdim.report import page, terminal
+from lowdim.report.compared_maps import Inline, view_of_gallery
 from lowdim.report.dimension import estimate_dimension
 from lowdim.report.findings import Outcome
 from lowdim.report.measures import MEASURES
@@ -58,6 +59,9 @@ class Comparison(Outcome):
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """Make the full page, with its pictures: one file that works offline.
 
+        The first call fits the methods again, on all the rows, so that each picture is the one that its
+        recipe gives.
+
         Parameters
         ----------
         path : str, path or None, default=None
@@ -80,6 +84,26 @@ class Comparison(Outcome):
             with replacing(path) as scratch:
                 scratch.write_text(text, encoding="utf-8")
         return text
+
+    def explore(self) -> Any:
+        """Show the pictures in a notebook, to colour, search and select from.
+
+        The first call fits the methods again, on all the rows.
+
+        Returns
+        -------
+        object
+            What a notebook shows as the maps, side by side, if it is the last value of a cell.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from lowdim import compare
+        >>> maps = compare(*load_iris(return_X_y=True), methods=["pca", "lda"]).explore()
+        """
+        if not self._gallery.pictures:
+            raise ValueError("No method ran, so there are no pictures. The table has the reasons.")
+        return Inline(view_of_gallery(self._gallery, self._study))
 
     def _repr_html_(self) -> str:
         return page.summary(self)

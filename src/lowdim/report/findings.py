@@ -1,6 +1,7 @@
 """Plain sentences drawn from a comparison's figures."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from lowdim.methods.catalogue import METHODS
 from lowdim.report.dimension import Dimension
+from lowdim.report.pictures import Gallery, gallery_of
 from lowdim.report.recipes import Origin
 from lowdim.report.study import Study
 from lowdim.report.trials import Trial
@@ -162,3 +164,8 @@ class Outcome:
     _trials: list[Trial]
     _pca: Any
     _origin: Origin
+
+    @cached_property
+    def _gallery(self) -> Gallery:
+        """Made only when a picture is asked for, since it takes further fits."""
+        return gallery_of(self._trials, self._study)

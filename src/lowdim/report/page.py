@@ -4,24 +4,21 @@ import json
 from importlib.metadata import version
 from typing import Any
 
-import numpy as np
-import pandas as pd
 from plotly.offline import get_plotlyjs
 
-from lowdim.core.arrays import dense
 from lowdim.report import dimension_display
-from lowdim.report.drawing.colours import CLASS_COLOURS, SYMBOLS, classes_of, is_continuous
+from lowdim.report.compared_maps import view_of_gallery
 from lowdim.report.drawing.render import render
+from lowdim.report.explorer.markup import markup
 from lowdim.report.figures.curves import rnx_chart, shepard_chart
 from lowdim.report.figures.loadings import loadings_chart
-from lowdim.report.figures.maps import biplot_chart, map_chart
+from lowdim.report.figures.maps import biplot_chart
 from lowdim.report.figures.scree import scree_chart
 from lowdim.report.findings import Outcome
 from lowdim.report.measures import MEASURES, cells
 from lowdim.report.recipes import preamble, recipe
 from lowdim.report.templating import templates
 
-COLOUR_COLUMNS = 64  # with more, those that load most on the first components are offered
 SCREE_COMPONENTS = 30
 
 
@@ -38,35 +35,11 @@ def summary(result: Outcome) -> str:
     return templates.get_template("notebook.html").render(_shared(result))
 
 
-def _colouring(name: str, values: pd.Series, numeric: bool) -> dict[str, Any]:
-    if numeric:
-        return {
-            "name": name,
-            "values": [None if np.isnan(value) else float(f"{value:.7g}") for value in values],
-        }
-    classes, codes = classes_of(values)
-    return {"name": name, "classes": classes, "values": codes.tolist()}
-
-
-def _colourings(result: Outcome) -> list[dict[str, Any]]:
-    study, found = result._study, []
-    if (labels := study.labels) is not None:
-        found.append(_colouring(str(labels.name), labels.iloc[study.shown], is_continuous(labels)))
-    found.append({"name": "Each row's trustworthiness", "own": True})
-    sides = np.where(study.held[study.shown], "held out", "fitted")
-    found.append(_colouring("Held out or fitted", pd.Series(sides), False))
-    strength = (result._pca.loadings_[:10].astype(float) ** 2).sum(axis=0)
-    for index in np.sort(np.argsort(-strength, kind="stable")[:COLOUR_COLUMNS]):
-        values = dense(study.shown_values[:, [index]])[:, 0]
-        found.append(_colouring(study.columns[index], pd.Series(values), True))
-    return found
-
-
 def _plain(figure: Any) -> Any:
     return json.loads(figure.to_json())
 
 
-def page(result: Outcome) -> str:
+def _charts(result: Outcome) -> dict[str, Any]:
     study, pca = result._study, result._pca
     drawn, shown = [trial for trial in result._trials if trial.Y is not None], study.X[study.shown]
     scree = render(scree_chart(pca, further=False, noise=False))  # the noise has a figure of its own
@@ -79,23 +52,24 @@ def page(result: Outcome) -> str:
     if pca.n_components_ > 1:
         biplot = biplot_chart(pca, pca.transform(shown), names=study.columns)
         singles["biplot"] = render(biplot).update_traces(text=None, hoverinfo="skip")
-    data = {
-        "names": list(map(str, study.names[study.shown])),
-        "colourings": _colourings(result),
-        "palette": CLASS_COLOURS,
-        "symbols": SYMBOLS,
-        "embeddings": [_plain(render(map_chart(None, trial.Y)).update_traces(text=None)) for trial in drawn],
-        "trust": [np.round(trial.trust, 3).tolist() for trial in drawn if trial.trust is not None],
+    return {
         "shepards": [_plain(render(shepard_chart(study.geometry, trial.Y))) for trial in drawn],
         "singles": {name: _plain(figure) for name, figure in singles.items()},
     }
+
+
+def page(result: Outcome) -> str:
+    study, origin, pictures = result._study, result._origin, result._gallery.pictures
     return templates.get_template("page.html").render(
         _shared(result),
-        title=result._origin.title,
-        drawn=[(trial, *recipe(trial, result._origin, study)) for trial in drawn],
-        preamble=preamble(result._origin, study),
+        title=origin.title,
+        maps=markup(view_of_gallery(result._gallery, study)) if pictures else None,
+        refitted=[picture.trial.name for picture in pictures if picture.refitted],
+        others=[picture.trial.name for picture in pictures if not picture.refitted],
+        recipes=[(picture, *recipe(picture.trial, origin, study)) for picture in pictures],
+        preamble=preamble(origin, study),
         lines=dimension_display.lines(result.dimension),
-        data=data,
+        charts=_charts(result),
         plotly=get_plotlyjs(),
         version=version("lowdim"),
     )

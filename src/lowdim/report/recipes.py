@@ -3,14 +3,20 @@
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from lowdim.files.tables.answers import loosely
 from lowdim.files.tables.coded import levels_of
+from lowdim.files.tables.labels import no_label_marks
 from lowdim.methods.catalogue import key_of
 from lowdim.methods.normalize import Normalize
+from lowdim.methods.prepared import Prepared
+from lowdim.report.refits import prepared, settled
 from lowdim.report.study import Study
-from lowdim.report.trials import Trial
+from lowdim.report.trials import Trial, needs_target
 from lowdim.workflow.selection import Selection
 from lowdim.workflow.source import Source
 
@@ -24,6 +30,9 @@ class Origin:
     title: str = "your data"
     arguments: tuple[str, ...] = ("DATA",)
     loading: str = ""
+    advice: str = "X is the numeric columns that you compared, y their labels, and DATA a file of them."
+    normalised: bool = False
+    no_label: tuple[str, ...] = ()  # the marks in y that stand for no label
 
 
 def origin_of(
@@ -36,6 +45,9 @@ def origin_of(
     flags = _flags(
         reading | {"columns": list(options.numeric), "drop": list(options.text), "label": source.label}
     )
+    if options.keep_summaries:
+        reading["keep_summaries"] = True
+        flags.append("--keep-summaries")
     keywords = "".join(f", {key}={value!r}" for key, value in reading.items() if value is not None)
     lines = [f"table = lowdim.read_table({name!r}{keywords})", f"X = {_data_of(selection, source.transpose)}"]
     if selection.label is not None:
@@ -49,7 +61,12 @@ def origin_of(
         flags += _flags({"normalize": step.kind, "top-columns": step.top_columns})
         kept = "" if step.top_columns is None else f", top_columns={step.top_columns}"
         lines.append(f"X = lowdim.Normalize({step.kind!r}{kept}).fit_transform(X)")
-    return Origin("standard input" if name == "-" else name, (name, *flags), "\n".join(lines))
+    if name == "-":
+        title, advice = "standard input", "Give them the same data on standard input."
+    else:
+        title, advice = Path(name).name, "Run them in the folder where the comparison was run."
+    marks = tuple(no_label_marks(selection.table))
+    return Origin(title, (name, *flags), "\n".join(lines), advice, step is not None, marks)
 
 
 def _answers_as_numbers(selection: Selection) -> list[str]:
@@ -91,26 +108,82 @@ def _data_of(selection: Selection, transpose: bool) -> str:
 
 def preamble(origin: Origin, study: Study) -> str:
     lines = ["import lowdim", origin.loading]
-    lines += ["X = lowdim.BayesianPCA(scale=True).fit(X).impute(X)"] * bool(study.missing)
-    lines += ["X = X / lowdim.PCA(1, scale=True).fit(X).scale_"] * study.scaled
+    if study.labels is not None and study.labels.isna().any():
+        lines.insert(1, "import pandas as pd")
+        if origin.no_label:
+            lines.append(f"y = y.mask(y.isin({list(origin.no_label)!r}))")
     return "\n".join(filter(None, lines))
 
 
 def recipe(trial: Trial, origin: Origin, study: Study) -> tuple[str, str]:
-    """A line of Python and a command; either is empty if there is none."""
+    """Python and a command that fit the method and draw it; either is empty if there is none."""
     model = trial.model
     if model is None:
         return "", ""
-    if (key := key_of(model)) is None:
-        return f"Z = {' '.join(repr(model).split())}.fit_transform(X)", ""
-    given, usual = model.get_params(), type(model)().get_params()
-    count = given.pop("n_components")
-    changed = {name: value for name, value in given.items() if repr(value) != repr(usual[name])}
-    call = ", ".join([repr(count), *(f"{name}={value!r}" for name, value in changed.items())])
-    words = ["lowdim", "reduce", *origin.arguments, "-m", key, "-k", str(count), *["--scale"] * study.scaled]
-    if model._requirements().target and "--label" not in words:
-        words += ["--label", "COLUMN"]
-    for name, value in changed.items():
+    key = key_of(model)
+    file = f"{key or type(model).__name__.lower()}-map.html"
+    colour = "" if study.labels is None else ", color=y"
+    drawing = f"lowdim.plot.embedding(Z{colour}).write_html({file!r})"
+    if key is None:
+        kind = type(model)
+        importing = f"from {kind.__module__.partition('._')[0]} import {kind.__name__}"
+        return "\n".join(
+            [importing, *_step_by_step(" ".join(repr(model).split()), model, study), drawing]
+        ), ""
+    if _skips_rows(model, study):
+        lines = _step_by_step(_call(settled(model)), model, study)
+    else:
+        lines = [f"Z = {_call(prepared(model, study))}.fit_transform(X{', y' * needs_target(model)})"]
+    command = [*_command(settled(model), key, origin, study), "--plot", file]
+    return "\n".join([*lines, drawing]), shlex.join(command)
+
+
+def _skips_rows(model: Any, study: Study) -> bool:
+    """Whether there are rows that it cannot be fitted on, since they have no label."""
+    return needs_target(model) and study.labels is not None and bool(study.labels.isna().any())
+
+
+def _changed(model: Any) -> dict[str, Any]:
+    """The parameters that are not at their defaults, besides the first."""
+    given, usual = model.get_params(deep=False), type(model)().get_params(deep=False)
+    return {
+        name: value.item() if isinstance(value, np.generic) else value
+        for name, value in given.items()
+        if name not in ("n_components", "model") and repr(value) != repr(usual[name])
+    }
+
+
+def _call(model: Any) -> str:
+    first = _call(model.model) if isinstance(model, Prepared) else _size(model)
+    arguments = [first, *(f"{name}={value!r}" for name, value in _changed(model).items())]
+    return f"lowdim.{type(model).__name__}({', '.join(arguments)})"
+
+
+def _size(model: Any) -> str:
+    count = model.n_components
+    return repr(count) if isinstance(count, str) else str(count)
+
+
+def _command(model: Any, key: str, origin: Origin, study: Study) -> list[str]:
+    words = ["lowdim", "reduce", *origin.arguments, "-m", key, "-k", str(model.n_components)]
+    if study.scaled:
+        words.append("--scale")
+    if study.labels is not None and not any(word.startswith("--label") for word in words):
+        words += ["--label", str(study.labels.name)]
+    for name, value in _changed(model).items():
         words += ["--set", f"{name}={value}"]
-    data = "X, y" if model._requirements().target else "X"
-    return f"Z = lowdim.{type(model).__name__}({call}).fit_transform({data})", shlex.join(words)
+    return words
+
+
+def _step_by_step(call: str, model: Any, study: Study) -> list[str]:
+    """Lines that fill and scale all the rows, and then fit the estimator that `call` makes."""
+    lines, data = [], "X"
+    if study.missing:
+        lines.append("filled = lowdim.BayesianPCA(scale=True).fit(X).impute(X)")
+        data = "filled"
+    if study.scaled:
+        lines.append(f"scaled = {data} / lowdim.PCA(1, scale=True).fit({data}).scale_")
+        data = "scaled"
+    if _skips_rows(model, study):
+        return [*lines, "known = pd.notna(y)", f"Z = {call}.fit({data}[known], y[known]).transform({data})"]
+    return [*lines, f"Z = {call}.fit_transform({data}{', y' * needs_target(model)})"]

@@ -28,7 +28,7 @@ from lowdim.report.repeats import repeat_groups
 
 MOST_CELLS = 2**27  # of data that is not in memory, the sample that is studied
 HELD_SHARE, MOST_HELD = 0.25, 1000
-SHOWN_ROWS = 3000  # rows that are scored against each other and drawn
+SHOWN_ROWS = 3000  # rows that are scored against each other
 LEAST_ROWS, LEAST_HELD = 12, 3
 FEW_REPEATS = 0.02  # a smaller share of the rows is not worth a caution
 MANY_GAPS = 0.1
@@ -40,14 +40,15 @@ class Study:
     given: Array  # the same rows, as they came
     named_groups: np.ndarray | None  # the caller's group for each
     labels: pd.Series | None
-    names: np.ndarray
+    names: np.ndarray | None
+    row_numbers: np.ndarray  # as the person counts them
+    passed: pd.DataFrame | None  # the columns that are not data
     columns: list[str]
     positions: np.ndarray  # of the rows of X in the data given
     total: int
     groups: np.ndarray  # a code for each row of X, which repeats and rows of a named group share
     held: np.ndarray  # whether each row of X is kept from the fits
-    shown: np.ndarray  # positions in X of the rows that are drawn and scored
-    shown_values: Array  # those rows before any scaling
+    shown: np.ndarray  # positions in X of the rows that are scored against each other
     missing: int
     scaled: bool
     cautions: list[str]
@@ -89,11 +90,14 @@ def study_of(X: Any, y: Any, groups: Any, names: Any, scale: bool, rng: np.rando
     y, groups = annotation(X, y), annotation(X, groups)
     names = getattr(X, "obs_names", None) if names is None else names
     X = as_pandas(X, y, groups)
+    passed = None
     if isinstance(X, pd.DataFrame):
-        names = X.index if names is None else names
+        if names is None and not X.index.equals(pd.RangeIndex(len(X))):
+            names = X.index
         named = [side for side in (y, groups) if isinstance(side, str)]
         y, groups = (_column(X, side) for side in (y, groups))
-        X = _numbers(X.drop(columns=named), cautions)
+        numbers = _numbers(X.drop(columns=named), cautions)
+        X, passed = numbers, X.drop(columns=numbers.columns)
     rows = as_rows(X, Requirements("compare", gaps=True))
     enough_rows(rows.n_rows, LEAST_ROWS)
     positions, values = _sample(rows, rng)
@@ -105,7 +109,9 @@ def study_of(X: Any, y: Any, groups: Any, names: Any, scale: bool, rng: np.rando
         labels = pd.Series(
             _one_each("y", y, rows).ravel()[positions], name=getattr(y, "name", None) or "label"
         )
-    names = positions if names is None else _one_each("names", names, rows)[positions]
+    if passed is not None:
+        passed = passed.iloc[positions].reset_index(drop=True)
+    names = None if names is None else _one_each("names", names, rows)[positions]
 
     groups = None if groups is None else _one_each("groups", groups, rows)[positions]
 
@@ -133,13 +139,14 @@ def study_of(X: Any, y: Any, groups: Any, names: Any, scale: bool, rng: np.rando
         groups,
         labels,
         names,
+        positions,
+        passed,
         columns,
         positions,
         rows.n_rows,
         codes,
         held,
         shown,
-        values[shown],
         observed.missing,
         scale,
         cautions,

@@ -29,9 +29,9 @@ class Trial:
     model: Any = None
     held_out: bool = False
     Y: np.ndarray | None = None  # of the shown rows
+    whole: np.ndarray | None = None  # of all the study's rows, if it cannot place them again
     scores: dict[str, Score] = field(default_factory=dict)
     curve: Curve | None = None
-    trust: np.ndarray | None = None  # of each shown row
     seconds: float = np.nan
     notes: list[str] = field(default_factory=list)
     left_out: bool = False  # it was not asked for, and its extra is not installed
@@ -95,24 +95,30 @@ def _embedded(name: str, method: Any, study: Study, training: Array, shown: Arra
         notes.insert(
             0, "Not held out: it has seen the rows that it is scored on, so its scores may flatter it."
         )
+        return Trial(name, model, held_out, Y[study.shown], whole=Y, seconds=seconds, notes=notes)
     return Trial(name, model, held_out, Y, seconds=seconds, notes=notes)
 
 
 def _fitted(method: Any, study: Study, training: Array, shown: Array) -> tuple[Any, np.ndarray, bool]:
+    """The model, coordinates, and whether rows were held out: if so of the shown rows, and if not of all."""
     if not hasattr(method, "fit"):
         Y = np.asarray(dense(to_host(method)), float)
         if len(Y) != study.total:
             raise ValueError(f"This embedding has {len(Y):,} rows, and the data {study.total:,}.")
-        return None, Y.reshape(len(Y), -1)[study.positions[study.shown]], False
+        return None, Y.reshape(len(Y), -1)[study.positions], False
     model = clone(method, safe=False)
     if not hasattr(model, "transform"):
-        return model, np.asarray(model.fit_transform(study.X), float)[study.shown], False
-    if hasattr(model, "__sklearn_tags__") and get_tags(model).target_tags.required:
+        return model, np.asarray(model.fit_transform(study.X), float), False
+    if needs_target(model):
         y, known = _target(model, study)
         model.fit(training if known.all() else training[known], y[known])
     else:
         model.fit(training)
     return model, np.asarray(dense(model.transform(shown)), float), True
+
+
+def needs_target(model: Any) -> bool:
+    return hasattr(model, "__sklearn_tags__") and get_tags(model).target_tags.required
 
 
 def _target(model: Any, study: Study) -> tuple[np.ndarray, np.ndarray]:
@@ -159,4 +165,4 @@ def _scored(trial: Trial, study: Study, shown: Array) -> Trial:
             scores["label_accuracy"] = metrics.label_accuracy(
                 embedded, labels, min(5, count, voters), n_samples=judges
             )
-    return replace(trial, scores=scores, curve=curve, trust=trust)
+    return replace(trial, scores=scores, curve=curve)
