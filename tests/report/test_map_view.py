@@ -3,6 +3,7 @@
 import html
 import io
 import json
+import re
 from base64 import b64decode
 
 import numpy as np
@@ -315,3 +316,9 @@ def test_views_on_one_page_and_in_a_frame_keep_apart(show):
     inner.locator("[data-ready]").wait_for()
     tab.locator("iframe").scroll_into_view_if_needed()
     assert all(Picture(inner).coloured())
+
+
+def test_no_two_scripts_declare_one_function():
+    """The scripts share a scope, in which a second function would replace the first in silence."""
+    names = re.findall(r"^(?:async )?function\*? (\w+)", markup(view([Map("A", LATTICE)])), re.MULTILINE)
+    assert "startView" in names and len(names) == len(set(names))

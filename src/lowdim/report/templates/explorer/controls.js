@@ -37,6 +37,9 @@ function startTools(root, data) {
   if (neighbourRows(data, 0).length) {
     help.push(`${touch ? "Tap" : "Click"} a point to mark its nearest neighbours in the data.`);
   }
+  if (data.labels.some(({ kind }) => kind === "classes")) {
+    help.push(`${touch ? "Tap" : "Click"} a class in the legend to hide it.`);
+  }
   root.querySelector(".ld-help").textContent = help.join(" ");
 }
 
@@ -64,9 +67,8 @@ function startPointerToPanel(root, state) {
 function statusText(data, state) {
   if (state.row < 0) return "";
   const heading = rowHeading(data, state.row);
-  const count = neighbourRows(data, state.row).length;
-  if (!count) return heading;
-  return `${heading}: lines lead to its nearest neighbours in the data (${count}). Long lines show a tear in the map.`;
+  if (!neighbourRows(data, state.row).length) return heading;
+  return `${heading}: lines lead to its nearest neighbours in the data. Long ones show where the map parts them.`;
 }
 
 function startStatus(root, data, state) {

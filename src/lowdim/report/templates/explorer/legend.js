@@ -52,7 +52,7 @@ function legendEntry(entry, data, state) {
     : element("span", "ld-key");
   key.append(swatch, element("span", "ld-key-name", entry.name));
   if (isClass) {
-    key.append(element("span", "ld-key-size", entry.size.toLocaleString("en")));
+    key.append(element("span", "ld-key-size", `(${entry.size.toLocaleString("en")})`));
     key.value = entry.code;
     key.setAttribute("aria-pressed", true);
   }
