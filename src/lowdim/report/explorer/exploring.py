@@ -149,7 +149,8 @@ def explore(
         name, titles = type(method_of(model)).__name__, axis_titles(model, len(subject.axes))
         shown = shown_by(subject, X, label, chosen)
         used = getattr(steps_of(model)[0], "feature_names_in_", None)
-        used = used if used is None or shown.names is None else {*used} & {*shown.names}
+        if used is not None and shown.names is not None:  # the others are categories, and serve as labels
+            used = list(set(used) & set(shown.names))
     else:
         rows = as_rows(X, WITH_GAPS, label)
         n_rows, chosen = rows.n_rows, sample_for_page(rows.n_rows)

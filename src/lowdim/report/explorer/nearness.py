@@ -18,7 +18,7 @@ from lowdim.core.threads import in_order
 from lowdim.data.rows import Rows, sample_positions
 from lowdim.methods.linear.pca import PCA
 from lowdim.neighbors.distances import Anchors
-from lowdim.neighbors.search import NeighborSearch
+from lowdim.neighbors.search import TREE_DIMENSIONS, NeighborSearch
 from lowdim.report.explain.maps import NEIGHBORS
 
 EXACT_ROWS = 10_000  # as many as `explain` compares
@@ -27,7 +27,8 @@ HELD_CELLS = 2**25  # more rows are searched in their own columns only up to thi
 HELD_COLUMNS = 1024  # and this width
 COMPONENTS = 50  # the usual number of principal components before a neighbour search
 SAMPLE_ROWS, SAMPLE_CELLS = 10_000, 2**24  # from which they are found
-REFERENCES = 256  # rows among which a rank is estimated: a row's trust is then off by 0.06 at worst
+NUDGE = 1e-11  # of a coordinate: far below what is measured, and far above float64's rounding
+REFERENCES = 256  # rows among which a rank is estimated: a row's trust is then known to 0.03 or so
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,11 +67,15 @@ class LargeSpace:
     notes: list[str]
 
     def neighbours(self) -> np.ndarray:
-        anchors = Anchors.of(self.points, "euclidean", np.arange(len(self.points)))
-        found = NeighborSearch.of(anchors, NEIGHBORS, generator(0)).among(NEIGHBORS)
-        if found.approximate:
-            self.notes.append("The search for neighbours is approximate, and may miss a few.")
-        return found.indices
+        points = _untied(self.points) if self.points.shape[1] <= TREE_DIMENSIONS else self.points
+        anchors = Anchors.of(points, "euclidean", np.arange(len(points)))
+        search = NeighborSearch.of(anchors, NEIGHBORS, generator(0))
+        if search.index is not None:
+            share = min(search.index.recall, 0.99)  # measured on a sample, which cannot vouch for all
+            self.notes.append(
+                f"The search for neighbours is approximate, and finds about {share:.0%} of them."
+            )
+        return search.among(NEIGHBORS).indices
 
     def trust(self, places: np.ndarray) -> np.ndarray:
         points, n_rows = self.points, len(places)
@@ -96,7 +101,7 @@ def _untied(places: np.ndarray) -> np.ndarray:
     """Moved by next to nothing, since a k-d tree cannot split a pile of equal points."""
     places = places - np.median(places, axis=0)
     size = np.abs(places) + (np.median(np.abs(places)) or np.abs(places).max() or 1)
-    return places + np.finfo(np.float32).eps ** 1.5 * size * generator(0).normal(size=places.shape)
+    return places + NUDGE * size * generator(0).normal(size=places.shape)
 
 
 def space_of(rows: Rows, metric: str) -> ExactSpace | LargeSpace:

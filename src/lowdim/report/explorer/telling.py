@@ -39,7 +39,8 @@ def _regions(points: np.ndarray, count: int) -> np.ndarray:
     """Each row's nearest of some centres, drawn as k-means++ does, so that a small island gets one."""
     points, rng = np.nan_to_num(np.asarray(points, float), posinf=0, neginf=0), generator(0)
     points = (points - np.median(points, axis=0)) / (np.ptp(points) or 1)
-    centres, distances = [], np.ones(len(points))
+    centres: list[np.ndarray] = []
+    distances = np.ones(len(points))
     while len(centres) < count and distances.any():
         centres.append(points[rng.choice(len(points), p=distances / distances.sum())])
         from_last = np.hypot(*(points - centres[-1]).T)
