@@ -114,16 +114,11 @@ def test_everything_fits_a4_and_the_charts_spring_back(opened, report):
 def test_a_notebook_shows_the_pictures_on_request(opened, tmp_path):
     result = lowdim.compare(*curved(), ["pca", lowdim.PCA(1)])
     assert "<script" not in result._repr_html_()
-    (tmp_path / "cell.html").write_text(f"<meta charset=utf-8>{result.explore()._repr_html_()}", "utf-8")
-    coloured = pixels(opened(tmp_path / "cell.html"))[1]
+    (tmp_path / "cell.html").write_text(result.explore()._repr_html_(), "utf-8")
+    frame = opened(tmp_path / "cell.html", "iframe").frame_locator("iframe")
+    frame.locator(".lowdim-view[data-ready]").wait_for()
+    coloured = pixels(frame)[1]
     assert len(coloured) == 2 and (coloured > 100).all()
-
-
-def hovered(page, point):
-    point.scroll_into_view_if_needed()
-    box = point.bounding_box()
-    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=3)
-    return page.locator(".hovertext").first.text_content()
 
 
 def test_names_show_as_text(opened, report):
@@ -151,6 +146,7 @@ def test_the_plot_of_reduce_opens_too(opened, run, tmp_path):
         name=[f"{NASTY[0]}{i}" for i in range(120)], kind=np.array(NASTY)[y]
     ).to_csv("t.csv", index=False)
     run("reduce", "t.csv", "--label", "kind", "--plot", "p.html")
-    page = opened(tmp_path / "p.html", ".scatterlayer .point")
-    assert page.locator(".trace.scatter .point").count() == 120
-    assert NASTY[0] in hovered(page, page.locator(".scatterlayer .point").first)
+    page = opened(tmp_path / "p.html")
+    assert pixels(page)[1] > 120
+    page.locator(".ld-key-select").first.click()
+    page.locator(".ld-rows", has_text=NASTY[0]).wait_for()

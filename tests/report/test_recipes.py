@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import curved, holed
+from scipy import sparse
 from sklearn import decomposition
 
 import lowdim
@@ -76,7 +77,7 @@ def test_both_recipes_draw_the_picture_shown(run, shown, methods, flags, gaps):
         assert_same_picture(scope["Z"], maps[name], name)
         drawing.unlink()
         assert_same_picture(pd.read_csv(io.StringIO(run(*words[1:]).out)).iloc[:, -2:], maps[name], name)
-        assert drawing.exists() and "color=y" in python and "the kind" in words
+        assert drawing.exists() and "explore(Z, X, y)" in python and "the kind" in words
 
 
 def test_what_was_left_to_chance_is_written_down(run, shown):
@@ -122,3 +123,15 @@ def test_the_view_has_the_file_as_it_was_measured(run, shown):
     assert list(shown["labels"]) == ["kind", "site", "Held out or fitted"]
     assert list(shown["labels"]["site"]) == list(sites) and shown["row_names"] is None
     assert list(shown["row_numbers"]) == list(range(2, 122))
+
+
+def test_sparse_rows_and_a_frame_with_words_give_their_picture_again(run, shown):
+    counts = sparse.csr_array(np.maximum(X, 0))
+    frame = pd.DataFrame(X, columns=list("abcde"), index=np.arange(120)[::-1]).assign(kind=Y, note="x")
+    for given, y, numbers in [(counts, Y, counts), (frame, "kind", X)]:
+        page = lowdim.compare(given, y, ["pca", "lda"], scale=True).to_html()
+        for name, python, _ in recipes_on(page)[1]:
+            scope = {"lowdim": lowdim, "X": numbers, "y": Y}
+            exec(python, scope)
+            assert_same_picture(scope["Z"], shown["maps"][name], name)
+    assert list(shown["labels"]) == ["kind", "note", "Held out or fitted"] and shown["row_names"][0] == 119

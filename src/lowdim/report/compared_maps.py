@@ -1,28 +1,15 @@
 """A comparison's pictures in the map view, with each row's labels and measured values."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
 from lowdim.methods.base import Reducer
 from lowdim.report.explorer.content import Map, View
 from lowdim.report.explorer.gather import view_of
-from lowdim.report.explorer.markup import markup
 from lowdim.report.pictures import Gallery, Picture
 from lowdim.report.study import Study
 
 SIDE = "Held out or fitted"
-
-
-@dataclass(frozen=True, repr=False)
-class Inline:
-    """A view as a notebook shows it."""
-
-    view: View
-
-    def _repr_html_(self) -> str:
-        return str(markup(self.view))
 
 
 def view_of_gallery(gallery: Gallery, study: Study) -> View:

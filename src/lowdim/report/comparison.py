@@ -16,8 +16,9 @@ from lowdim.methods.linear.pca import PCA
 from lowdim.neighbors.neighbor_graph import sharing_graphs
 from lowdim.report import findings as wording
 from lowdim.report import page, terminal
-from lowdim.report.compared_maps import Inline, view_of_gallery
+from lowdim.report.compared_maps import view_of_gallery
 from lowdim.report.dimension import estimate_dimension
+from lowdim.report.explorer.exploring import Explorer
 from lowdim.report.findings import Outcome
 from lowdim.report.measures import MEASURES
 from lowdim.report.recipes import Origin
@@ -85,25 +86,26 @@ class Comparison(Outcome):
                 scratch.write_text(text, encoding="utf-8")
         return text
 
-    def explore(self) -> Any:
+    def explore(self) -> Explorer:
         """Show the pictures in a notebook, to colour, search and select from.
 
         The first call fits the methods again, on all the rows.
 
         Returns
         -------
-        object
-            What a notebook shows as the maps, side by side, if it is the last value of a cell.
+        Explorer
+            The maps side by side, as `lowdim.explore` gives one.
 
         Examples
         --------
         >>> from sklearn.datasets import load_iris
         >>> from lowdim import compare
-        >>> maps = compare(*load_iris(return_X_y=True), methods=["pca", "lda"]).explore()
+        >>> compare(*load_iris(return_X_y=True), methods=["pca", "lda"]).explore()
+        Maps of your data: a map of 150 rows. to_html(path) writes it as a page.
         """
         if not self._gallery.pictures:
             raise ValueError("No method ran, so there are no pictures. The table has the reasons.")
-        return Inline(view_of_gallery(self._gallery, self._study))
+        return Explorer._of(view_of_gallery(self._gallery, self._study), f"Maps of {self._origin.title}")
 
     def _repr_html_(self) -> str:
         return page.summary(self)

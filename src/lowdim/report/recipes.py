@@ -122,8 +122,8 @@ def recipe(trial: Trial, origin: Origin, study: Study) -> tuple[str, str]:
         return "", ""
     key = key_of(model)
     file = f"{key or type(model).__name__.lower()}-map.html"
-    colour = "" if study.labels is None else ", color=y"
-    drawing = f"lowdim.plot.embedding(Z{colour}).write_html({file!r})"
+    labels = "" if study.labels is None else ", y"
+    drawing = f"lowdim.explore(Z, X{labels}).to_html({file!r})"
     if key is None:
         kind = type(model)
         importing = f"from {kind.__module__.partition('._')[0]} import {kind.__name__}"
