@@ -8,24 +8,23 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from markupsafe import escape
 from sklearn.utils.validation import check_is_fitted
 
 from lowdim.core.arrays import dense, to_host
-from lowdim.core.checks import enough_rows, generator, one_of
+from lowdim.core.checks import enough_rows, one_of
 from lowdim.data.sources import as_rows
 from lowdim.methods.base import Reducer
 from lowdim.methods.pipeline import method_of, steps_of
 from lowdim.neighbors.distances import METRICS
 from lowdim.report.explain.drivers import split_steps
-from lowdim.report.explain.sides import Sides, sides_of
+from lowdim.report.explain.sides import sides_of
 from lowdim.report.explain.subject import subject_of, through
-from lowdim.report.explorer.content import Map, View, sample_for_page
-from lowdim.report.explorer.gather import view_of
+from lowdim.report.explorer.content import View, sample_for_page
 from lowdim.report.explorer.markup import page
+from lowdim.report.explorer.one_map import map_of, view_beside
 from lowdim.report.explorer.shown import WITH_GAPS, rows_at, shown_beside, shown_by
-from lowdim.report.figures.axes import Axes, axis_pair, axis_positions, axis_titles
+from lowdim.report.figures.axes import axis_titles
 
 FRAME_HEIGHT = 760  # pixels in a notebook: the controls, a map and its notes
 
@@ -110,7 +109,8 @@ def explore(
         Any of lowdim's methods, fitted, or the coordinates that any method gave to the rows of X.
     X : array-like of shape (n_samples, n_features)
         The rows: an array, data frame, sparse matrix, tensor, path or Dask collection. Columns that are not
-        data become labels, and a frame's index names the rows. Rows are numbered from 0.
+        data become labels, and a frame's index names the rows. Rows are numbered from 0, or as
+        in the file.
     y : array-like of shape (n_samples,) or (n_samples, n_labels), str or None, default=None
         Labels, as classes or numbers, or the name of their column in X.
     color : str or None, default=None
@@ -164,19 +164,8 @@ def explore(
     elif metric is not None:
         raise ValueError(f'metric="{metric}" does not suit a model whose own is "{shown.metric}".')
     sides = sides_of(X, y, used, n_rows, chosen)
-    row_names, labels = _names_and_labels(sides, chosen, color)
-    view = view_of(
-        [_map_of(name, np.asarray(to_host(scores), float), titles, axes)],
-        measured=shown.measured,
-        column_names=shown.names,
-        space=shown.space,
-        metric=shown.metric,
-        labels=labels,
-        row_numbers=chosen,
-        row_names=row_names,
-        n_total=n_rows,
-        colour=next(iter([*sides.labels, *sides.classes()]), None) if color is None else color,
-    )
+    drawn = map_of(name, np.asarray(to_host(scores), float), titles, axes)
+    view = view_beside(drawn, shown, sides, chosen, n_rows, color)
     if color is not None and view.contents["firstColour"] is None:
         raise ValueError(f'There is no label or column "{color}" to colour by.')
     return Explorer._of(view, name if title is None else str(title))
@@ -206,23 +195,3 @@ def _coordinates(given: Any, n_rows: int) -> tuple[np.ndarray, list[str]]:
     scores, names = scores.reshape(n_rows, -1), list(getattr(given, "columns", []))
     are_words = bool(names) and all(isinstance(name, str) for name in names)
     return scores, names if are_words else axis_titles(None, scores.shape[1])
-
-
-def _map_of(name: str, scores: np.ndarray, titles: list[str], axes: Axes) -> Map:
-    positions = axis_positions(axes, scores.shape[1])
-    if len(positions) == 1:
-        points = np.column_stack([scores[:, positions], generator(0).random(len(scores))])
-        return Map(name, points, (titles[positions[0]], ""), flat=True)
-    across, up = axis_pair(axes, scores.shape[1], "A map")
-    return Map(name, scores[:, [across, up]], (titles[across], titles[up]))
-
-
-def _names_and_labels(sides: Sides, chosen: np.ndarray, color: str | None) -> tuple[Any, pd.DataFrame]:
-    """The index names the rows, or else a column of distinct words, which is then no label."""
-    if sides.index is not None:
-        return sides.index, sides.columns
-    others = sides.columns.drop(columns=[*sides.labels, color], errors="ignore")
-    names = Sides(others).row_names(chosen)
-    if names.dtype.kind in "iu":  # only their positions
-        return None, sides.columns
-    return names, sides.columns.drop(columns=names.name)
