@@ -221,7 +221,9 @@ def test_compare_prints_scores_and_its_recipes_run(run):
     run("compare", "t.csv", "-m", "lda,lle", "--label", "kind", "--scale", "-o", "r.html")
     page, names = Path("r.html").read_text(encoding="utf-8"), {}
     exec(html.unescape(re.search(r'<pre id="preamble">(.*?)</pre>', page, re.S)[1]), names)
-    recipes = re.findall(r'<pre class="python">(.*?)</pre><pre class="command">lowdim (.*?)</pre>', page)
+    recipes = re.findall(
+        r'<pre class="python">(.*?)</pre><pre class="command">lowdim (.*?)</pre>', page, re.S
+    )
     assert len(recipes) == 2
     for line, command in recipes:
         exec(html.unescape(line), names)

@@ -67,7 +67,11 @@ class Prepared(OffersCalls, Diagnoses):
         return replace(inner, gaps=inner.gaps or self.fill, sparse=inner.sparse and not self.fill)
 
     def _fit(self, rows: Rows) -> None:
-        self.filler_ = BayesianPCA(scale=True).fit(rows) if self.fill else None
+        self.filler_ = None
+        if self.fill:
+            # A row with no label has weight 0, yet tells as much as any of what fills a gap.
+            every_row = rows.recoded(dense, rows.n_columns) if self._requirements().target else rows
+            self.filler_ = BayesianPCA(scale=True).fit(every_row)
         self.mean_, self.scale_ = np.zeros(rows.n_columns), np.ones(rows.n_columns)
         if self.scale:
             moments = observed_moments(rows)
