@@ -9,7 +9,7 @@ import lowdim
 from lowdim.files.tables.formats import open_table
 from lowdim.files.tables.options import ReadOptions
 from lowdim.report.explain.sides import sides_of_table
-from lowdim.workflow.annotations import labels_and_names
+from lowdim.workflow.annotations import labels_of
 from lowdim.workflow.selection import select
 
 pytestmark = pytest.mark.filterwarnings("default")
@@ -19,7 +19,7 @@ def both_readings(path):
     """The label "y" as `compare` reads it, and as the figures do."""
     selection = select(open_table(path, ReadOptions(text=("y",))), "y")
     sides = sides_of_table(selection.table, selection.passed, selection.label, np.arange(150))
-    return labels_and_names(selection)[0], sides.columns["y"]
+    return labels_of(selection), sides.columns["y"]
 
 
 @pytest.fixture

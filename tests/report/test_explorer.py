@@ -22,7 +22,7 @@ import lowdim
 from lowdim.report.explorer import content, nearness, packing
 from lowdim.report.explorer.content import Map
 from lowdim.report.explorer.gather import view_of
-from lowdim.report.explorer.markup import page
+from lowdim.report.explorer.markup import markup, page
 
 DATA = "document.querySelector('.lowdim-view').view.data"
 
@@ -303,3 +303,9 @@ def test_a_small_map_compiles_nothing():
         "assert not any(kernel.signatures for kernel in kernels)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_the_view_leaves_room_for_the_rest_of_its_page():
+    X = np.random.default_rng(0).normal(size=(2000, 100))
+    whole, squeezed = (plain_view(X[:, :2], measured=X, beside=taken) for taken in (0, 23_000_000))
+    assert len(markup(squeezed)) < 500_000 < len(markup(whole))

@@ -47,7 +47,7 @@ def compare(
     """
     from lowdim.cli.files import check_files
     from lowdim.report.recipes import origin_of
-    from lowdim.workflow.annotations import groups_of, labels_and_names
+    from lowdim.workflow.annotations import groups_of, labels_of
     from lowdim.workflow.steps import normalizer
     from lowdim.workflow.words import select_with_words
 
@@ -59,10 +59,9 @@ def compare(
     with reading.open(data, label) as source:
         selection = select_with_words(source, order or ())
         say(*selection.description())
-        labels, _ = labels_and_names(selection)
         result = lowdim.compare(
             prepared_rows(selection, step),
-            labels,
+            labels_of(selection),
             chosen,
             components,
             scale=scale,

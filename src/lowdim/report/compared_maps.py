@@ -12,7 +12,7 @@ from lowdim.report.study import Study
 SIDE = "Held out or fitted"
 
 
-def view_of_gallery(gallery: Gallery, study: Study) -> View:
+def view_of_gallery(gallery: Gallery, study: Study, beside: int = 0) -> View:
     rows = gallery.rows
     return view_of(
         [_map(picture) for picture in gallery.pictures],
@@ -24,6 +24,7 @@ def view_of_gallery(gallery: Gallery, study: Study) -> View:
         row_names=None if study.names is None else study.names[rows],
         n_total=study.total,
         colour=None if study.labels is None else str(study.labels.name),
+        beside=beside,
     )
 
 

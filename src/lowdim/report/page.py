@@ -60,16 +60,18 @@ def _charts(result: Outcome) -> dict[str, Any]:
 
 def page(result: Outcome) -> str:
     study, origin, pictures = result._study, result._origin, result._gallery.pictures
+    charts, plotly = _charts(result), get_plotlyjs()
+    beside = len(plotly) + len(json.dumps(charts))
     return templates.get_template("page.html").render(
         _shared(result),
         title=origin.title,
-        maps=markup(view_of_gallery(result._gallery, study)) if pictures else None,
+        maps=markup(view_of_gallery(result._gallery, study, beside)) if pictures else None,
         refitted=[picture.trial.name for picture in pictures if picture.refitted],
         others=[picture.trial.name for picture in pictures if not picture.refitted],
         recipes=[(picture, *recipe(picture.trial, origin, study)) for picture in pictures],
         preamble=preamble(origin, study),
         lines=dimension_display.lines(result.dimension),
-        charts=_charts(result),
-        plotly=get_plotlyjs(),
+        charts=charts,
+        plotly=plotly,
         version=version("lowdim"),
     )

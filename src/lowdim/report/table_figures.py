@@ -83,7 +83,7 @@ class TableFigures:
             save(self.chart(kind), path)
         elif kind == "map" and not self.look.ellipses:
             with replacing(path) as scratch:
-                scratch.write_text(page(self._view, title), "utf-8")
+                scratch.write_text(page(self._view(), title), "utf-8")
         else:
             chart = self._among(sample_positions(len(self.positions), PAGE_POINTS, generator(0))).chart(kind)
             save(replace(chart, title=f"{title} ({chart.title})" if chart.title else title), path)
@@ -98,14 +98,14 @@ class TableFigures:
             figures.append(Figure("Outlier map", "a row beyond either limit does not fit", self._outliers()))
         elif told.trust is not None:
             figures.append(Figure("Shepard plot", "a thin rising band is faithful", self._shepard()))
-        write_page(told, figures, path, title, said, markup(self._view))
+        view = self._view(beside=sum(len(figure.source) for figure in figures))
+        write_page(told, figures, path, title, said, markup(view))
 
     def _among(self, chosen: np.ndarray) -> "TableFigures":
         return replace(self, positions=self.positions[chosen], scores=self.scores[chosen])
 
-    @cached_property
-    def _view(self) -> View:
-        """The map to explore."""
+    def _view(self, beside: int = 0) -> View:
+        """The map to explore, on a page that has this many other bytes."""
         shown = self._among(sample_for_page(len(self.positions)))
         subject = subject_of(self.model, self.rows, coordinate_names(self.model))
         index = self.look.colour
@@ -116,6 +116,7 @@ class TableFigures:
             shown.positions,
             self.n_rows,
             None if index is None else self.selection.table.names[index],
+            beside,
         )
 
     @property

@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.metadata import version
 from typing import Any
 
@@ -50,7 +51,7 @@ class Figure:
     caption: str
     chart: Chart
 
-    @property
+    @cached_property
     def source(self) -> str:
         """As a picture of its own, so that it can be saved and shares no style with another."""
         return "data:image/svg+xml;base64," + base64.b64encode(svg(self.chart).encode()).decode()

@@ -5,7 +5,7 @@ from typing import Any
 
 from lowdim.report.explorer.packing import size_of
 
-PAGE_BYTES = 17_500_000  # base64 makes this 23.3 MB, which leaves the rest of a page room under 25
+PAGE_BYTES = 17_500_000  # base64 makes this 23.3 MB, which leaves room under 25 for the script and the words
 NAMED = 5  # columns that a note lists by name
 
 
@@ -13,6 +13,10 @@ NAMED = 5  # columns that a note lists by name
 class Budget:
     left: int = PAGE_BYTES
     notes: list[str] = field(default_factory=list)
+
+    def reserve(self, page_bytes: int) -> None:
+        """For other things on the page. What is left is counted before base64 makes 4 bytes of 3."""
+        self.left -= page_bytes * 3 // 4
 
     def spend(self, packed: Any) -> Any:
         """For what the page cannot do without."""

@@ -41,13 +41,16 @@ def view_of(
     row_names: Any,
     n_total: int,
     colour: str | None = None,
+    beside: int = 0,
 ) -> View:
     """Every argument holds the same rows: those that are shown, of `n_total`.
 
     `measured` has them as they were measured, with NaN for gaps, and `space` as their true neighbours are
     sought. Either is `Rows`, an array, a sparse matrix or None. `colour` names a label or a column.
+    `beside` is the size in bytes of whatever else the page holds.
     """
     n_rows, budget = len(row_numbers), Budget()
+    budget.reserve(beside)
     if n_rows < n_total:
         limit = f" It has room for {n_rows:,}." if n_rows == row_limit(len(maps)) else ""
         budget.notes.append(f"The page shows a random sample of {n_rows:,} of the {n_total:,} rows.{limit}")

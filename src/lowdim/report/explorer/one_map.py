@@ -28,7 +28,13 @@ def map_of_model(model: Any, scores: np.ndarray, axes: Axes) -> Map:
 
 
 def view_beside(
-    drawn: Map, shown: Shown, sides: Sides, positions: np.ndarray, n_rows: int, colour: str | None
+    drawn: Map,
+    shown: Shown,
+    sides: Sides,
+    positions: np.ndarray,
+    n_rows: int,
+    colour: str | None,
+    beside: int = 0,
 ) -> View:
     """The rows are those at `positions`, of `n_rows`. With no `colour`, the first label colours them."""
     row_names, labels = _names_and_labels(sides, positions, colour)
@@ -43,6 +49,7 @@ def view_beside(
         row_names=row_names,
         n_total=n_rows,
         colour=next(iter([*sides.labels, *sides.classes()]), None) if colour is None else colour,
+        beside=beside,
     )
 
 
