@@ -133,9 +133,9 @@ def test_results_go_where_scanpy_looks_and_all_else_is_kept(run, streamed):
     adata.raw, adata.obsp["graph"] = adata, sparse.eye(90, format="csr")
     save(adata, "in.h5ad")
     warnings.simplefilter("always")
-    said = run("reduce", "in.h5ad", "-k", 3, "-o", "out.h5ad", "--plot", "map.html", "--label", "cell_type")
+    said = run("reduce", "in.h5ad", "-k", 3, "-o", "out.h5ad", "--plot", "map.svg", "--label", "cell_type")
     assert "obsm/X_pca" in said.err
-    assert '"name":"NK' in Path("map.html").read_text("utf-8")
+    assert ">NK" in Path("map.svg").read_text("utf-8")
     out = anndata.read_h5ad("out.h5ad")
     assert_allclose(out.uns["pca"]["variance"], VARIANCES)
     assert_allclose(out.uns["pca"]["variance_ratio"], VARIANCES / COUNTS.var(axis=0, ddof=1).sum())

@@ -259,7 +259,7 @@ def test_a_sample_keeps_each_row_with_its_number_label_and_values(X, monkeypatch
     frame.to_parquet(path := tmp_path / "rows.parquet")
     model = lowdim.PCA(1).fit(frame[list("abcde")])
     found = lowdim.explore(model, path, "side")
-    rows = numbers_of(contents(found)["rowSteps"]).cumsum().astype(int)
+    rows = numbers_of(contents(found)["rowSteps"]).cumsum().astype(int) - 1  # a file counts from 1
     assert "a random sample of 50 of the 120 rows" in found.notes[0]
     np.testing.assert_array_equal(columns_of(found), X[rows])
     np.testing.assert_array_equal(array_of(contents(found)["labels"][0]["codes"], "u"), X[rows, 0] > 0)
