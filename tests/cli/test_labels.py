@@ -64,3 +64,9 @@ def test_answers_with_commas_are_not_decimals(flowers):
     flowers.assign(y=["1,2", "1,3", "2"] * 50).to_csv("t.csv", index=False)
     for labels in both_readings("t.csv"):
         assert set(labels) == {"1,2", "1,3", "2"}
+
+
+def test_lda_refuses_a_measurement_and_doubts_many_codes(run, flowers):
+    flowers.assign(y=(flowers.a * flowers.b).round(2), n=np.arange(150) % 30).to_csv("t.csv", index=False)
+    assert "so it is a measurement" in run("reduce", "t.csv", "-m", "lda", "--label", "y", status=1).err
+    assert "Is it a measurement?" in run("reduce", "t.csv", "-m", "lda", "--label", "n").err

@@ -42,6 +42,7 @@ AWKWARD = {
 GRAPHS = ("isomap", "lle", "spectral")
 WARNINGS = {
     ("wide", "lda"): "shrinkage",
+    ("one outlier", "lda"): "so far out",
     ("ties", "factor-analysis"): "4 columns determine at most 1",  # rounding leaves one constant
     **{("in pieces", key): "in 2 pieces" for key in GRAPHS},
 }
@@ -50,7 +51,6 @@ LIMITS = {
         "in pieces",
         "dictionary-learning",
     ): "its default penalty follows the far piece, and zeroes the near one",
-    ("one outlier", "lda"): "beside the outlier's, the other variances are taken for rounding",
 }
 SEEDED = dict.fromkeys(
     ["landmarks", "autoencoder", "ksvd", "dictionary_learning"], "it draws rows by position"

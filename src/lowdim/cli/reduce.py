@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+import lowdim
 from lowdim.cli import options as shared
 from lowdim.cli.options import say
 from lowdim.cli.preparing import Order
@@ -59,12 +60,11 @@ def reduce(
     from lowdim.cli.files import check_files
     from lowdim.files.h5ad import is_h5ad
     from lowdim.files.writing import write_table
-    from lowdim.models import model_file
     from lowdim.report.explain.of_table import top_lines
     from lowdim.workflow import steps
+    from lowdim.workflow.annotations import expect_classes
     from lowdim.workflow.outliers import Outliers, expect_limits
     from lowdim.workflow.outputs import appended
-    from lowdim.workflow.scanpy_layout import write_embedded
 
     showing.check()
     check_files([data], output, save, *showing.files, page=showing.report, scores=True)
@@ -81,6 +81,8 @@ def reduce(
     with computing.open() as engine, reading.open(data, label) as source, shared.transcript() as said:
         selection = _selected(source, plan, order, distances)
         say(*selection.description())
+        if plan.target == "classes":
+            expect_classes(selection, plan.name)
         look = showing.look(selection)
         model = steps.fitted_plan(plan, engine.rows(selection, labelled=plan.target is not None), say)
         steps.name_columns(model, prefix)
@@ -95,9 +97,11 @@ def reduce(
             title = f"{plan.name} of {Path(source.name).name}"
             showing.write(model, engine, selection, placed, look, title, said)
             if save is not None:
-                model_file.save(model, save)
+                lowdim.save(model, save)
 
         if output is not None and is_h5ad(output):
+            from lowdim.workflow.scanpy_layout import write_embedded
+
             write_embedded(engine, selection, model, output, then, placed and placed.add, judge)
         else:
             outputs = appended(engine, selection, model.transform, names, judge)

@@ -4,7 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from samples import aligned, blobs, close, reference, table
 from scipy import sparse
+from scipy.stats import multivariate_normal
 from sklearn.covariance import ledoit_wolf_shrinkage
+from sklearn.datasets import load_iris
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from lowdim import LDA
@@ -107,3 +109,24 @@ def test_wide_sparse_counts_predict_cell_types():
 def test_useless_labels_are_refused(y, cause):
     with pytest.raises(ValueError, match=cause):
         LDA().fit(np.eye(4), y)
+
+
+@pytest.mark.parametrize("first", [0, 50])
+def test_decisions_are_those_of_the_gaussian_rule(first):
+    X, y = (part[first:] for part in load_iris(return_X_y=True))
+    model, classes = LDA(1).fit(X, y), np.unique(y)
+    pooled = np.mean([np.cov(X[y == kind].T) for kind in classes], axis=0)
+    densities = np.array([multivariate_normal(X[y == kind].mean(0), pooled).logpdf(X) for kind in classes]).T
+    decisions = model.decision_function(X)
+    np.testing.assert_allclose((X @ model.coef_.T + model.intercept_).squeeze(), decisions, atol=1e-9)
+    odds = decisions[:, None] if first else np.diff(decisions)
+    np.testing.assert_allclose(odds, np.diff(densities), atol=1e-8)
+
+
+def test_declared_classes_have_their_columns_before_their_rows():
+    X, y = load_iris(return_X_y=True)
+    model = LDA().partial_fit(X[50:], y[50:], classes=[0, 1, 2])
+    assert model.classes_.tolist() == [0, 1, 2] and model.priors_.tolist() == [0, 0.5, 0.5]
+    np.testing.assert_allclose(model.predict_proba(X)[:, 1:], LDA().fit(X[50:], y[50:]).predict_proba(X))
+    np.testing.assert_allclose(model.partial_fit(X[:50], y[:50]).coef_, LDA().fit(X, y).coef_)
+    assert model.fit(X[50:], y[50:]).classes_.tolist() == [1, 2]

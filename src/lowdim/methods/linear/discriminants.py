@@ -11,7 +11,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import eye_array, issparse
 
-from lowdim.core.arrays import Array, cast, like, nonzero_or_one, scale_columns, squared_lengths, to_host
+from lowdim.core.arrays import (
+    Array,
+    cast,
+    dense,
+    like,
+    nonzero_or_one,
+    scale_columns,
+    squared_lengths,
+    to_host,
+)
 from lowdim.core.blocks import LEAST_ROWS
 from lowdim.core.iterate import Step, iterate
 from lowdim.data.intake import Block
@@ -20,6 +29,9 @@ from lowdim.linalg.class_moments import ClassMoments
 from lowdim.linalg.eigen import EPS, Operator, signs
 
 NO_SPREAD = 1e-10  # a standardised variance within classes under this is taken as none
+LEAST_SPREAD = 1e-14  # the same beside wild values, which dwarf real variances: nearly float64's rounding
+WILD = 1e4  # times a column's interquartile range; only wild values give it such a spread
+WILD_SAMPLE = 500  # rows that give the quartiles
 PROBES = 64  # random vectors that estimate ‖W‖² to a few per cent
 CG_STEPS, CG_TOL = 1000, 1e-9
 
@@ -87,6 +99,12 @@ class Within:
 
         return rows.reduce(part)
 
+    def wild_columns(self, rows: Rows) -> np.ndarray:
+        """Those whose spread comes from a few values far beyond the rest."""
+        sample = dense(to_host(rows.sample(WILD_SAMPLE, np.random.default_rng(0))))
+        usual = np.ptp(np.quantile(sample.astype(float), [0.25, 0.75], axis=0), axis=0)
+        return np.flatnonzero((usual > 0) & (self.diagonal > 0) & (self.scale > WILD * usual))
+
     def gaussian_fourth_moment(self) -> float:
         """What `fourth_moment` would be for independent Gaussian columns, which costs no pass."""
         return float(self.moments.weights.sum() * self.diagonal.sum() * (self.diagonal.sum() + 2))
@@ -122,14 +140,15 @@ class Solved:
     separating: bool  # whether some direction has no spread within classes, yet tells them apart
 
 
-def solve_dense(covariance: np.ndarray, means: np.ndarray) -> Solved:
+def solve_dense(covariance: np.ndarray, means: np.ndarray, floor: float = NO_SPREAD) -> Solved:
+    """A variance under `floor` is taken as none."""
     live = (np.diagonal(covariance) > 0) | means.any(axis=0)
     values, vectors = np.linalg.eigh(covariance[np.ix_(live, live)])
     along = vectors.T @ means.T[live]
-    empty = values < NO_SPREAD
+    empty = values < floor
     separating = empty & (np.abs(along).max(axis=1) > np.sqrt(NO_SPREAD))
     weights = np.zeros(means.T.shape)
-    weights[live] = vectors @ (along * ((~empty | separating) / np.maximum(values, NO_SPREAD))[:, None])
+    weights[live] = vectors @ (along * ((~empty | separating) / np.maximum(values, floor))[:, None])
     return Solved(weights, float(values.min(initial=1)), bool(separating.any()))
 
 

@@ -18,7 +18,7 @@ from lowdim.core.arrays import (
     to_host,
 )
 from lowdim.core.caveats import warn
-from lowdim.core.checks import component_count, enough_rows, number
+from lowdim.core.checks import column_name, component_count, enough_rows, number
 from lowdim.core.precision import DOUBLE, dtype_of, exact_type
 from lowdim.data.matrices import is_dask
 from lowdim.data.rows import Rows
@@ -26,7 +26,15 @@ from lowdim.linalg.class_moments import ClassMoments, class_moments_of
 from lowdim.linalg.projection import Projection
 from lowdim.methods.base import saved
 from lowdim.methods.linear.base import LinearMethod
-from lowdim.methods.linear.discriminants import Solved, Within, discriminants, solve_by_products, solve_dense
+from lowdim.methods.linear.discriminants import (
+    LEAST_SPREAD,
+    NO_SPREAD,
+    Solved,
+    Within,
+    discriminants,
+    solve_by_products,
+    solve_dense,
+)
 from lowdim.methods.traits import DataShape, Traits
 
 ALWAYS_DENSE = 2048  # columns whose scatter matrix is always formed
@@ -75,6 +83,10 @@ class LDA(ClassifierMixin, LinearMethod):
         The mean of each class.
     xbar_ : ndarray of shape (n_features,)
         The mean of the class means, weighted by the priors. It scores zero.
+    coef_ : ndarray of shape (n_classes, n_features), or (1, n_features) for two classes
+        The weights of `decision_function`.
+    intercept_ : ndarray of shape (n_classes,), or (1,) for two classes
+        Its constant terms.
     shrinkage_ : float
         The shrinkage used.
     n_components_ : int
@@ -107,10 +119,12 @@ class LDA(ClassifierMixin, LinearMethod):
         centres="_centres",
         seen="_seen",
         fourth="_fourth",
+        declared="_declared",
     )
 
     _seen: ClassMoments
     _fourth: float
+    _declared: np.ndarray | None = None  # the classes that `partial_fit` was told of
 
     def __init__(
         self,
@@ -163,7 +177,8 @@ class LDA(ClassifierMixin, LinearMethod):
         y : array-like of shape (n_samples,) or str, default=None
             The class of each row, which must be given. For a file, it may be the name of the label column.
         classes : array-like of shape (n_classes,), default=None
-            The labels allowed. None allows any.
+            The labels allowed; None allows any. They all join `classes_` at once, and one that has had
+            no row yet has a prior of 0.
         sample_weight : array-like of shape (n_samples,), default=None
             A weight of 2 counts a row twice. Weights that average under 1 are taken as relative.
 
@@ -187,6 +202,8 @@ class LDA(ClassifierMixin, LinearMethod):
             moments = class_moments_of(rows, "matrix")
             if classes is not None and len(unknown := np.setdiff1d(moments.classes, classes)):
                 raise ValueError(f"The label {unknown[0]!r} is not among classes. Add it there.")
+            if classes is not None:
+                self._declared = np.union1d(classes, classes if self._declared is None else self._declared)
             self._fourth = self._fourth if resume else 0.0
             self._seen = moments = self._seen + moments if resume else moments
             expected = max(2, (self.n_components or 0) + 1, 0 if self.priors is None else len(self.priors))
@@ -204,16 +221,25 @@ class LDA(ClassifierMixin, LinearMethod):
         return hasattr(self, "scalings_")
 
     def _fit(self, rows: Rows) -> None:
-        d = rows.n_columns
+        d, self._declared = rows.n_columns, None
         if d > ALWAYS_DENSE and (d > MOST_DENSE or rows.n_rows < d):
             solution = self._solve(rows, class_moments_of(rows, "diagonal"))
         else:
             solution = self._solve(rows, class_moments_of(rows, "matrix", rows.dtype))
             if exact_type(rows.dtype, solution.solved.smallest, INVERSE_DIGITS) != rows.dtype:
                 solution = self._solve(rows, class_moments_of(rows, "matrix", DOUBLE))
+        singular = solution.within.moments.form == "matrix" and solution.solved.smallest < NO_SPREAD
+        if singular and len(wild := solution.within.wild_columns(rows)):
+            warn(
+                f"Column {column_name(rows.names, wild[0])} has a few values so far out that they shape the "
+                "fit, and may hide directions from it. Mend them, or drop their rows."
+            )
+            solution = self._solve(rows, solution.within.moments, floor=LEAST_SPREAD)
         self._store(solution, rows.dtype)
 
-    def _solve(self, rows: Rows, moments: ClassMoments, fourth: float | None = None) -> _Solution:
+    def _solve(
+        self, rows: Rows, moments: ClassMoments, fourth: float | None = None, floor: float = NO_SPREAD
+    ) -> _Solution:
         """Shrink the covariance within classes, and apply its inverse to the class means."""
         priors, within = self._priors(moments), Within.of(moments)
         centre = moments.means[0] + priors @ (moments.means - moments.means[0])
@@ -227,7 +253,8 @@ class LDA(ClassifierMixin, LinearMethod):
             shrinkage = number('shrinkage, unless "auto" or None,', self.shrinkage or 0, 0, 1)
         target, means = within.target(standardised=automatic), (moments.means - centre) / within.scale
         if moments.form == "matrix":
-            solved = solve_dense((1 - shrinkage) * within.matrix() + np.diag(shrinkage * target), means)
+            covariance = (1 - shrinkage) * within.matrix() + np.diag(shrinkage * target)
+            solved = solve_dense(covariance, means, floor)
         else:
             solved = solve_by_products(rows, within, shrinkage, target, means)
         return _Solution(within, priors, centre, shrinkage, fourth, solved)
@@ -275,18 +302,55 @@ class LDA(ClassifierMixin, LinearMethod):
         self._seen, self._fourth, self.shrinkage_ = moments, solution.fourth_moment, solution.shrinkage
         self.classes_, self.priors_, self.n_components_ = moments.classes, priors, count
         self.means_, self.xbar_ = moments.means.astype(dtype), centre.astype(dtype)
+        if self._declared is not None:
+            self._admit(np.union1d(self._declared, self.classes_))
+
+    def _admit(self, classes: np.ndarray) -> None:
+        """Make these the classes. One that has had no row lies at the centre, with a prior of 0."""
+        seen, count = np.searchsorted(classes, self.classes_), len(classes)
+        priors, centres = np.zeros(count), np.zeros((count, self._centres.shape[1]))
+        means = np.tile(self.xbar_, (count, 1))
+        priors[seen], centres[seen], means[seen] = self.priors_, self._centres, self.means_
+        self.classes_, self.priors_, self._centres, self.means_ = classes, priors, centres, means
+
+    @property
+    def _rule(self) -> tuple[np.ndarray, np.ndarray]:
+        """Weights on all the scores, and constants, that give each class's log density times its prior."""
+        with np.errstate(divide="ignore"):  # a prior may be 0
+            return self._centres, np.log(self.priors_) - squared_lengths(self._centres) / 2
+
+    @property
+    def _decision_rule(self) -> tuple[np.ndarray, np.ndarray]:
+        """For two classes, only the second against the first."""
+        check_is_fitted(self)
+        weights, constants = self._rule
+        return (np.diff(weights, axis=0), np.diff(constants)) if len(constants) == 2 else (weights, constants)
+
+    @property
+    def coef_(self) -> np.ndarray:
+        return (self._decision_rule[0] @ self._all.forward.T).astype(self.xbar_.dtype)
+
+    @property
+    def intercept_(self) -> np.ndarray:
+        weights, constants = self._decision_rule
+        return (constants - weights @ (self._all.mean @ self._all.forward)).astype(self.xbar_.dtype)
 
     @property
     def _loading_scales(self) -> np.ndarray:
         """The spread within classes, which turns `scalings_` into the standardised coefficients."""
         return np.sqrt(self._seen.squares / self._seen.divisor)
 
-    def _log_posterior(self, X: Array) -> Array:
+    def _applied(self, X: Array, weights: np.ndarray, constants: np.ndarray) -> Array:
         scores = cast(self._all.scores(X), float)
-        xp = namespace(scores)
-        with np.errstate(divide="ignore"):  # a prior may be 0
-            offsets = np.log(self.priors_) - squared_lengths(self._centres) / 2
-        joint = scores @ like(self._centres.T, scores) + like(offsets, scores)
+        return scores @ like(weights.T, scores) + like(constants, scores)
+
+    def _decisions(self, X: Array) -> Array:
+        decisions = cast(self._applied(X, *self._decision_rule), dtype_of(X))
+        return decisions[:, 0] if len(self.classes_) == 2 else decisions
+
+    def _log_posterior(self, X: Array) -> Array:
+        joint = self._applied(X, *self._rule)
+        xp = namespace(joint)
         joint = joint - xp.max(joint, axis=1, keepdims=True)
         logs = cast(joint - xp.log(xp.sum(xp.exp(joint), axis=1, keepdims=True)), dtype_of(X))
         return xp.where(xp.exp(logs) == 1, 0, logs)  # as the probability rounds
@@ -294,6 +358,30 @@ class LDA(ClassifierMixin, LinearMethod):
     def _posterior(self, X: Array) -> Array:
         least = float(np.finfo(dtype_of(X)).tiny)  # so that its log stays finite
         return namespace(X).exp(self._log_posterior(X)).clip(min=least)
+
+    def decision_function(self, X: Any) -> Any:
+        """Give each class's score, ``X @ coef_.T + intercept_``. The highest is the one predicted.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows to classify.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes), or (n_samples,) for two classes
+            Log probabilities, less a constant for each row. For two classes, the log odds of the second.
+
+        Examples
+        --------
+        >>> from lowdim import LDA
+        >>> lda = LDA().fit([[0], [1], [5], [6]], [0, 0, 1, 1])
+        >>> lda.decision_function([[2], [4]]).round(2)
+        array([-10.,  10.])
+        """
+        return self._mapped(
+            X, self._decisions, lambda: None if len(self.classes_) == 2 else len(self.classes_)
+        )
 
     def predict_log_proba(self, X: Any) -> Any:
         """Give the log of each class's posterior probability.
