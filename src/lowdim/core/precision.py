@@ -5,6 +5,7 @@ landmarks, is done in float32 whatever the data's type, because that is twice as
 float64 where float32 cannot resolve the answer. Sums over blocks are always in float64.
 """
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,15 @@ SAFE_OFFSET = 4.0  # spreads from the origin; cancellation then costs about one 
 
 def dtype_of(*arrays: Any) -> np.dtype:
     """The data's type: float32 if every array, column or type given is a narrow float, else float64."""
-    names = {str(getattr(x, "dtype", x)).removeprefix("torch.").lower() for x in arrays}
-    return SINGLE if names <= {"float32", "float16", "bfloat16", ">f4"} else DOUBLE
+    for x in arrays:
+        if not _is_narrow(getattr(x, "dtype", x)):
+            return DOUBLE
+    return SINGLE
+
+
+@lru_cache(maxsize=64)  # NumPy takes longer to name a type than to place a row
+def _is_narrow(dtype: Any) -> bool:
+    return str(dtype).removeprefix("torch.").lower() in ("float32", "float16", "bfloat16", ">f4")
 
 
 def resolution(dtype: Any, digits: int = 3) -> float:

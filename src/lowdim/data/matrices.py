@@ -9,7 +9,8 @@ from scipy.sparse import csr_array, issparse
 from sklearn.utils import check_array, column_or_1d
 
 from lowdim.core.arrays import cast, is_tensor, to_host
-from lowdim.core.precision import dtype_of
+from lowdim.core.blocks import CACHE_CELLS
+from lowdim.core.precision import DOUBLE, dtype_of
 from lowdim.data.intake import Requirements, Target
 from lowdim.data.rows import ArrayRows, Rows
 
@@ -108,3 +109,14 @@ def row_sides(n_rows: int | None, y: Any, weight: Any, target: Target = None) ->
         if side is not None and n_rows is not None and len(side) != n_rows:
             raise ValueError(f"{name} has {len(side):,} values for {n_rows:,} rows. Give one for each row.")
     return y, weight
+
+
+def values_under(names: np.ndarray, X: Any) -> np.ndarray | None:
+    """The cells of a short pandas frame that has just these columns, in this order."""
+    pandas = sys.modules.get("pandas")
+    if pandas is None or type(X) is not pandas.DataFrame or X.size > CACHE_CELLS:
+        return None
+    if X.columns.tolist() != names.tolist():
+        return None
+    values = X.to_numpy()  # which makes float32 of float32 beside small integers, unlike `dtype_of`
+    return values if values.dtype == DOUBLE or values.dtype == dtype_of(*X.dtypes) else None

@@ -13,12 +13,16 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from lowdim.core.arrays import Array, to_host
 from lowdim.core.devices import full_precision
 from lowdim.core.levels import ColumnLevels, in_words
+from lowdim.core.precision import DOUBLE, SINGLE
 from lowdim.core.threads import using_threads
 from lowdim.data.intake import Requirements
-from lowdim.data.matrices import is_dask
+from lowdim.data.matrices import is_dask, values_under
 from lowdim.data.rows import Rows
 from lowdim.data.sources import as_rows
 from lowdim.methods.traits import DataShape, Traits
+
+FEW_PRODUCTS = 2**20  # multiplications: they take less time than getting blocks ready
+UNTHREADED_PRODUCTS = 2**13  # BLAS does so few on one thread, so they keep to any `n_jobs`
 
 
 def saved(*public: str, **private: str) -> dict[str, str]:
@@ -38,6 +42,7 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, 
         levels="_levels",
     )
 
+    _places_directly = False  # whether `_place` is one product, which takes any finite numbers
     _levels: ColumnLevels | None = None  # the words that it was given for numbers, if any
 
     n_jobs: int | None
@@ -147,7 +152,21 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, 
         >>> PCA(1).fit([[0, 0], [6, 8]]).transform([[9, 12]]).round(6)
         array([[10.]])
         """
+        if (few := self._few_plain_rows(X)) is not None:
+            return self._place(few)
         return self._mapped(X, self._place, lambda: self._n_features_out)
+
+    def _few_plain_rows(self, X: Any) -> np.ndarray | None:
+        """X as an array, if it needs nothing done to it and is too small to repay blocks and threads."""
+        if not self._places_directly or self._levels or "n_components_" not in vars(self):
+            return None
+        if (names := vars(self).get("feature_names_in_")) is not None:
+            X = values_under(names, X)
+        if type(X) is not np.ndarray or X.ndim != 2 or X.dtype not in (SINGLE, DOUBLE):
+            return None
+        work = X.size * self.n_components_
+        few = 0 < work <= (FEW_PRODUCTS if self.n_jobs is None else UNTHREADED_PRODUCTS)
+        return X if few and X.shape[1] == self.n_features_in_ and np.isfinite(X).all() else None
 
     def inverse_transform(self, X: Any) -> Any:
         """Go from coordinates back to the original columns.
@@ -202,8 +221,6 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, 
         return getattr(twin, method.__name__)
 
     def _rows(self, X: Any, *, reset: bool, y: Any = None, weight: Any = None) -> Rows:
-        import pandas as pd
-
         from lowdim.data.word_rows import rows_as_fitted, rows_to_fit
 
         needs, rows = self._requirements(), None
@@ -217,14 +234,22 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, 
             self._levels = rows.levels
         if isinstance(X, Rows) and not reset:
             return rows  # whoever made them has matched their columns to the model's
-        header = np.empty((0, rows.n_columns))
-        validate_data(
-            self,
-            header if rows.names is None else pd.DataFrame(header, columns=rows.names),
-            reset=reset,
-            skip_check_array=True,
-        )
+        self._match_columns(rows, reset=reset)
         return rows
+
+    def _match_columns(self, rows: Rows, *, reset: bool) -> None:
+        """Note the columns, or check them. scikit-learn's words are for whatever is not plain."""
+        import pandas as pd
+
+        names = None if rows.names is None else list(rows.names)
+        if names and all(type(name) is str for name in names) and len(set(names)) == len(names):
+            if reset:
+                self.n_features_in_, self.feature_names_in_ = len(names), np.array(names, object)
+            if names == list(getattr(self, "feature_names_in_", ())):
+                return
+        header = np.empty((0, rows.n_columns))
+        columns = header if rows.names is None else pd.DataFrame(header, columns=rows.names)
+        validate_data(self, columns, reset=reset, skip_check_array=True)
 
     @contextmanager
     def _working(self, rows: Rows) -> Iterator[None]:

@@ -43,6 +43,7 @@ class WiderModel:
 
 class LatentMethod(Reducer):
     _traits = Traits(gaps=True, sparse=False)
+    _places_directly = True
     _saved = Reducer._saved | saved(
         "components_",
         "noise_variance_",
@@ -178,7 +179,7 @@ class LatentMethod(Reducer):
         return max(2 * self.n_features_in_, self._n_features_out**2)
 
     def _place(self, X: Array) -> Array:
-        return cast(self._model.posterior(X).means.T, dtype_of(X))
+        return cast(self._model.expected(X), dtype_of(X))
 
     def _latent_means(self, X: Array) -> Array:
         return self._place(X)

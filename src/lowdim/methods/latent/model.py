@@ -6,6 +6,7 @@ products of the rows of W, so nothing of size D × D is ever formed.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from lowdim.core.arrays import Array, cast, device_of, like, namespace, squared_lengths
 from lowdim.core.precision import SINGLE, dtype_of
 from lowdim.core.stored import stored
+from lowdim.linalg.projection import Projection
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,18 @@ class LatentModel:
         constant = cast(counts, float) * float(np.log(2 * np.pi * self.noise))
         log_likelihoods = -(constant + log_determinants + distances) / 2
         return Posterior(residuals, seen, means, covariances, log_likelihoods, counts, distances)
+
+    def expected(self, X: Array) -> Array:
+        """The posterior means alone, a row for each row. With no gaps they are one product."""
+        if (X != X).any():
+            return self.posterior(X).means.T
+        return self._without_gaps.scores(cast(X, float))
+
+    @cached_property
+    def _without_gaps(self) -> Projection:
+        precision = self.noise * np.eye(self.W.shape[1]) + self.W.T @ self.W
+        forward = np.linalg.solve(precision, self.W.T / self.scale).T
+        return Projection(self.mean, forward, self.W.T * self.scale)
 
     def rows(self, scores: Array) -> Array:
         """μ + scale · W z for each row of scores."""

@@ -8,6 +8,7 @@ from lowdim.methods.base import Reducer, saved
 class LinearMethod(Reducer):
     _saved = Reducer._saved | saved(projection="_projection")
 
+    _places_directly = True
     _projection: Projection
 
     def _place(self, X: Array) -> Array:
