@@ -1,3 +1,23 @@
-from lowdim.cli.main import main
+"""The process of the command. On a small table, most of its time goes in starting and ending."""
 
-main()
+import atexit
+import gc
+import threading
+
+LOADING_SECONDS = 2.0  # imports make many objects and no garbage, so the collector rests this long
+
+
+def run() -> None:
+    gc.disable()
+    waking = threading.Timer(LOADING_SECONDS, gc.enable)
+    waking.daemon = True
+    waking.start()
+    atexit.register(gc.freeze)  # or Python ends by going through every object again
+
+    from lowdim.cli.main import main
+
+    main()
+
+
+if __name__ == "__main__":
+    run()

@@ -7,7 +7,7 @@ axes instead and returns them, ready for ``ax.figure.savefig("figure.pdf")``.
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from lowdim.methods.pipeline import method_of
+from lowdim.methods.chains import method_of
 from lowdim.metrics import Curve
 from lowdim.report.drawing.render import render
 from lowdim.report.figures import inputs

@@ -14,7 +14,7 @@ Order = Annotated[
 
 def prepared_rows(selection: Any, step: Any) -> Any:
     """The selection's rows, after a `Normalize` step if there is one."""
-    from lowdim.methods.pipeline import rows_after
+    from lowdim.methods.chains import rows_after
     from lowdim.workflow.engine import Engine
     from lowdim.workflow.fitting import summary
 

@@ -42,7 +42,7 @@ def transform(
     from lowdim.cli.files import check_files
     from lowdim.files.h5ad import is_h5ad
     from lowdim.files.writing import write_table
-    from lowdim.methods.pipeline import steps_of
+    from lowdim.methods.chains import steps_of
     from lowdim.models.model_file import load
     from lowdim.workflow.outliers import Outliers
     from lowdim.workflow.outputs import appended

@@ -22,7 +22,8 @@ from lowdim.core.arrays import to_host
 from lowdim.core.stored import STORED
 from lowdim.files.atomic import replacing
 from lowdim.methods.catalogue import METHODS, PREPARED, Method
-from lowdim.methods.pipeline import Pipeline, steps_of
+from lowdim.methods.chains import steps_of
+from lowdim.methods.pipeline import Pipeline
 from lowdim.models.migrations import FORMAT, migrated
 
 ESTIMATORS = {

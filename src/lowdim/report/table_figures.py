@@ -14,9 +14,9 @@ from lowdim.core.arrays import dense, scale_columns, stack, stored_values, to_ho
 from lowdim.core.checks import generator
 from lowdim.data.rows import Rows, sample_positions
 from lowdim.files.atomic import replacing
+from lowdim.methods.chains import method_of, rows_for_last, steps_of
 from lowdim.methods.latent.bayesian_pca import BayesianPCA
 from lowdim.methods.monitor import Diagnoses
-from lowdim.methods.pipeline import method_of, rows_for_last, steps_of
 from lowdim.report.drawing.chart import Chart
 from lowdim.report.drawing.colours import colouring
 from lowdim.report.drawing.render import save

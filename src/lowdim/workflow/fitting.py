@@ -11,8 +11,8 @@ from lowdim.core.checks import listing
 from lowdim.data.intake import BadCell, Block, Requirements
 from lowdim.data.rows import Rows
 from lowdim.methods.catalogue import METHODS
+from lowdim.methods.chains import method_of
 from lowdim.methods.normalize import Normalize
-from lowdim.methods.pipeline import method_of
 from lowdim.methods.prepared import Prepared
 from lowdim.methods.traits import DataShape
 

@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from lowdim.data.rows import Rows
 from lowdim.methods.catalogue import METHODS
+from lowdim.methods.chains import method_of, monitor_of, rows_for_last
 from lowdim.methods.monitor import CONFIDENCE, Diagnoses, Monitor
-from lowdim.methods.pipeline import method_of, monitor_of, rows_for_last
 
 
 def expect_limits(model: Any) -> None:

@@ -20,8 +20,8 @@ from lowdim.files.tables.cells import Cells, CellTable
 from lowdim.files.tables.table import distinct_names
 from lowdim.files.writing import Output
 from lowdim.methods.catalogue import key_of
+from lowdim.methods.chains import method_of, steps_of
 from lowdim.methods.monitor import COLUMNS
-from lowdim.methods.pipeline import method_of, steps_of
 from lowdim.workflow.engine import Engine
 from lowdim.workflow.outliers import Outliers
 from lowdim.workflow.outputs import appended

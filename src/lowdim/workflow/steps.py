@@ -4,13 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sklearn.pipeline import make_pipeline
-
 from lowdim.data.intake import Target
 from lowdim.data.rows import Rows
 from lowdim.methods.catalogue import METHODS, method_key
+from lowdim.methods.chains import rows_after, steps_of
 from lowdim.methods.normalize import Normalize
-from lowdim.methods.pipeline import Pipeline, rows_after, steps_of
 from lowdim.workflow import fitting
 
 HANDED_ON = 50  # components for a further method, if no count is given: the custom before t-SNE and UMAP
@@ -97,7 +95,11 @@ def fitted_plan(plan: Plan, rows: Rows, say: Callable[[str], None]) -> Any:
         say(fitting.summary(steps[-1]))
     for later in steps[1:]:
         del later.feature_names_in_  # they served its messages; in a pipeline it is handed plain arrays
-    return steps[0] if len(steps) == 1 else Pipeline(make_pipeline(*steps).steps)
+    if len(steps) == 1:
+        return steps[0]
+    from lowdim.methods.pipeline import pipeline_of
+
+    return pipeline_of(steps)
 
 
 def name_columns(model: Any, prefix: str | None) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import scipy.io
+import scipy
 from numpy.lib.format import open_memmap
 from scipy.sparse import csr_array, issparse, load_npz
 

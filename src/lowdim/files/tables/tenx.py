@@ -4,7 +4,7 @@ import csv
 from pathlib import Path
 
 import pandas as pd
-import scipy.io
+import scipy
 from scipy.sparse import csr_array
 
 from lowdim.core.checks import listing, require_memory

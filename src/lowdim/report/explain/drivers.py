@@ -6,8 +6,8 @@ import numpy as np
 
 from lowdim.core.arrays import nonzero_or_one
 from lowdim.methods.base import Reducer
+from lowdim.methods.chains import method_of, steps_of
 from lowdim.methods.normalize import Normalize
-from lowdim.methods.pipeline import method_of, steps_of
 
 NEGLIGIBLE = 1e-6  # of an axis's largest weight: what is left of a zero in float32
 

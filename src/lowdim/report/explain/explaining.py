@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from lowdim.core.arrays import nonzero_or_one, to_host
 from lowdim.core.checks import enough_rows, generator
 from lowdim.data.rows import sample_positions
-from lowdim.methods.pipeline import steps_of
+from lowdim.methods.chains import steps_of
 from lowdim.report.explain import maps
 from lowdim.report.explain.drivers import loadings_of, split_steps
 from lowdim.report.explain.explanation import Explanation

@@ -10,7 +10,7 @@ import pandas as pd
 
 from lowdim.core.checks import listing, whole_number
 from lowdim.files.sheets import write_folder, write_workbook
-from lowdim.methods.pipeline import method_of
+from lowdim.methods.chains import method_of
 from lowdim.report.explain.drivers import ends, weights_of
 
 TABLES = (

@@ -14,7 +14,7 @@ from scipy.sparse import issparse
 
 from lowdim.core.arrays import Array, nonzero_or_one, scale_columns, squared_lengths
 from lowdim.data.intake import Block
-from lowdim.methods.pipeline import method_of
+from lowdim.methods.chains import method_of
 from lowdim.report.explain.association import CoMoments, co_moments, ratio
 from lowdim.report.explain.drivers import weights_of
 from lowdim.report.explain.subject import Subject, into_method, through

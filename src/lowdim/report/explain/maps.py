@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.sparse import issparse
 
 from lowdim.core.arrays import Array, stored_values
-from lowdim.methods.pipeline import method_of
+from lowdim.methods.chains import method_of
 from lowdim.report.explain.association import autocorrelation, co_moments, column_moments, contrast
 from lowdim.report.explain.drivers import ends
 from lowdim.report.explain.subject import Subject, into_method

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from lowdim.files.atomic import replacing
-from lowdim.methods.pipeline import method_of
+from lowdim.methods.chains import method_of
 from lowdim.report.drawing.chart import Chart
 from lowdim.report.drawing.render import svg
 from lowdim.report.explain.sentences import findings, what_was_done

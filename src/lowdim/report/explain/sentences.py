@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from lowdim.core.checks import listing
+from lowdim.methods.chains import method_of, steps_of
 from lowdim.methods.normalize import Normalize
-from lowdim.methods.pipeline import method_of, steps_of
 from lowdim.report.figures.axes import axis_names
 
 SPOKEN_AXES, SPOKEN_COLUMNS = 3, 3  # the tables have the rest

@@ -10,7 +10,7 @@ from lowdim.core.arrays import Array, dense, to_host
 from lowdim.core.blocks import BLOCK_CELLS, spans
 from lowdim.data.rows import Rows
 from lowdim.methods.base import Reducer
-from lowdim.methods.pipeline import method_of, rows_after
+from lowdim.methods.chains import method_of, rows_after
 from lowdim.methods.prepared import Prepared
 from lowdim.report.explain.drivers import column_names, split_steps
 

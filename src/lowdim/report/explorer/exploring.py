@@ -15,7 +15,7 @@ from lowdim.core.arrays import dense, to_host
 from lowdim.core.checks import enough_rows, one_of
 from lowdim.data.sources import as_rows
 from lowdim.methods.base import Reducer
-from lowdim.methods.pipeline import method_of, steps_of
+from lowdim.methods.chains import method_of, steps_of
 from lowdim.neighbors.distances import METRICS
 from lowdim.report.explain.drivers import split_steps
 from lowdim.report.explain.sides import sides_of

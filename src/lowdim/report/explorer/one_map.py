@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from lowdim.core.checks import generator
-from lowdim.methods.pipeline import method_of
+from lowdim.methods.chains import method_of
 from lowdim.report.explain.sides import Sides
 from lowdim.report.explorer.content import Map, View
 from lowdim.report.explorer.gather import view_of

@@ -13,7 +13,7 @@ from lowdim.data.intake import Block, Requirements
 from lowdim.data.rows import Rows
 from lowdim.data.sources import as_rows
 from lowdim.linalg.observed_moments import observed_moments
-from lowdim.methods.pipeline import method_of, steps_of
+from lowdim.methods.chains import method_of, steps_of
 from lowdim.report.explain.maps import is_precomputed
 from lowdim.report.explain.subject import Subject, into_method
 

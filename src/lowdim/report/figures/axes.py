@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lowdim.methods.pipeline import method_of, steps_of
+from lowdim.methods.chains import method_of, steps_of
 
 Axes = Sequence[int] | int | None  # counted from 1; None is the first two
 

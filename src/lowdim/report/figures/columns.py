@@ -13,7 +13,7 @@ from lowdim.data.intake import Block
 from lowdim.data.rows import Rows
 from lowdim.linalg.moments import Moments
 from lowdim.linalg.observed_moments import Observed, observed_moments
-from lowdim.methods.pipeline import method_of, steps_of
+from lowdim.methods.chains import method_of, steps_of
 from lowdim.report.figures.inputs import is_chain, names_after, preparing_steps, rows_entering
 
 NAMED_COLUMNS = 12  # more names than this cannot be read

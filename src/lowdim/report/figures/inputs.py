@@ -16,8 +16,9 @@ from lowdim.files.reading import read_table
 from lowdim.files.tables.cells import is_anndata
 from lowdim.files.tables.frames import as_frame
 from lowdim.methods.base import Reducer
+from lowdim.methods.chains import rows_after, steps_of
 from lowdim.methods.normalize import Normalize
-from lowdim.methods.pipeline import Pipeline, rows_after, steps_of
+from lowdim.methods.pipeline import pipeline_of
 from lowdim.report.drawing.colours import colouring
 
 ANY_NUMBERS = Requirements("This figure", gaps=True)
@@ -67,7 +68,7 @@ def rows_entering(position: int, model: Any, X: Any) -> Rows:
 def offering_calls(model: Any) -> Any:
     """The model, with its method's calls such as `diagnose`, which scikit-learn's pipelines hide."""
     steps = steps_of(model)
-    return steps[0] if len(steps) == 1 else Pipeline(make_pipeline(*steps).steps)
+    return steps[0] if len(steps) == 1 else pipeline_of(steps)
 
 
 def colours(color: Any, X: Any, model: Any, names: Any = None) -> Any:

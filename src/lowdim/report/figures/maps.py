@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from lowdim.core.arrays import dense, nonzero_or_one, to_host
-from lowdim.methods.pipeline import method_of
+from lowdim.methods.chains import method_of
 from lowdim.report.drawing.chart import Arrows, Axis, Chart, Mark, Points, Rule
 from lowdim.report.drawing.colours import COLOURS, GREY, INK, Ramp, colouring
 from lowdim.report.figures.axes import Axes, axis_pair, axis_positions, axis_titles

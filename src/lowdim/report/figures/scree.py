@@ -15,7 +15,7 @@ from lowdim.linalg.noise_edge import normal_edge
 from lowdim.linalg.observed_moments import observed_moments
 from lowdim.linalg.rank import linear_dimension
 from lowdim.linalg.rank_sample import rows_with
-from lowdim.methods.pipeline import method_of, steps_of
+from lowdim.methods.chains import method_of, steps_of
 from lowdim.report.drawing.chart import Axis, Bars, Chart, Line, Mark, Rule
 from lowdim.report.drawing.colours import COLOURS, GREY, INK
 from lowdim.report.figures.inputs import ANY_NUMBERS, rows_entering

@@ -4,7 +4,7 @@ import csv
 import io
 
 import numpy as np
-from scipy.io.arff import ArffError, loadarff
+import scipy
 
 from lowdim.core.checks import listing
 from lowdim.files.tables.fields.declared import DeclaredTable
@@ -32,8 +32,15 @@ def _loaded(lines: Lines) -> tuple[np.ndarray, list[str]]:
     """The records, and the declared type of each attribute."""
     text = io.StringIO("".join(f"{line.strip()}\n" for _, line in lines))
     try:
-        records, header = loadarff(text)
-    except (ArffError, ValueError, NotImplementedError, IndexError, StopIteration, csv.Error) as error:
+        records, header = scipy.io.arff.loadarff(text)
+    except (
+        scipy.io.arff.ArffError,
+        ValueError,
+        NotImplementedError,
+        IndexError,
+        StopIteration,
+        csv.Error,
+    ) as error:
         raise ValueError(
             f"{lines.source} cannot be read as ARFF ({str(error) or 'it is cut short'}). Sparse rows, string "
             "attributes and classes with accents are not read: save such a file as CSV."
