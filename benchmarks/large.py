@@ -50,6 +50,10 @@ def accuracy(_, model):
     return {"first and tenth variance": f"{variances[0]:.6f}, {variances[9]:.8f}"}
 
 
+def merely_read(path):
+    pq.read_table(path)
+
+
 def command(path):
     from lowdim.cli.main import main
 
@@ -120,7 +124,7 @@ CASES = [
     Case(
         "stream-4gb-parquet",
         partial(stored, 4_000_000, "parquet"),
-        {"fit": fit, "command": command},
+        {"fit": fit, "command": command, "pyarrow, reading alone": merely_read},
         accuracy,
     ),
     Case("stream-400mb", partial(stored, 400_000), {"fit": fit, "command": command}, accuracy),

@@ -1,9 +1,9 @@
 """Rows of a table file: held in memory if it is small, and read afresh on each pass if not."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -13,15 +13,21 @@ from lowdim.core.arrays import stack
 from lowdim.core.blocks import spans
 from lowdim.core.caveats import warn
 from lowdim.core.checks import listing
+from lowdim.core.progress import progress
+from lowdim.core.threads import in_order
 from lowdim.data.intake import Block, Requirements
 from lowdim.data.matrices import row_sides
 from lowdim.data.rows import ArrayRows, Rows
 from lowdim.files.tables.formats import open_table
 from lowdim.files.tables.labels import no_label_marks
 from lowdim.files.tables.options import ReadOptions
-from lowdim.files.tables.table import Piece, Table
+from lowdim.files.tables.table import PIECE_CELLS, Piece, Table
 from lowdim.files.tables.vectors import with_elements
 from lowdim.files.writing import as_text
+
+T = TypeVar("T")
+
+BLOCKS_IN_A_TASK = 5  # more would keep Ctrl-C waiting
 
 
 class TableRows(Rows):
@@ -39,16 +45,40 @@ class TableRows(Rows):
         return self._table.n_rows or sum(len(piece.places) for piece in self._table.pieces())
 
     def _blocks(self, size: int) -> Iterator[Block]:
+        for start, piece in self._pieces():
+            yield from self._blocks_of(piece, start, size)
+
+    def _pieces(self) -> Iterator[tuple[int, Piece]]:
+        """Each with the position of its first row."""
         start = 0
         for piece in self._table.pieces():
-            here = slice(start, start + len(piece.places))
-            y, weight = (None if side is None else side[here] for side in (self._y, self._weight))
-            block = block_of(self._table, piece, self._columns, self._label)
-            if block.weight is not None:
-                weight = block.weight * (1 if weight is None else weight)
-            block = Block(block.X, start, block.y if y is None else y, weight)
-            yield from (block[span] for span in spans(len(piece.places), size))
-            start = here.stop
+            yield start, piece
+            start += len(piece.places)
+
+    def _blocks_of(self, piece: Piece, start: int, size: int) -> list[Block]:
+        here = slice(start, start + len(piece.places))
+        y, weight = (None if side is None else side[here] for side in (self._y, self._weight))
+        block = block_of(self._table, piece, self._columns, self._label)
+        if block.weight is not None:
+            weight = block.weight * (1 if weight is None else weight)
+        block = Block(block.X, start, block.y if y is None else y, weight)
+        return [block[span] for span in spans(len(piece.places), size)]
+
+    def _results(self, work: Callable[[Block], T], size: int) -> Iterator[T]:
+        """A thread takes a whole piece if that is only a few blocks, which leaves the reader free to read."""
+        size = size or self.block_rows()
+        piece_rows = PIECE_CELLS / max(1, self.cells_per_row)
+        if self.device is not None or piece_rows > BLOCKS_IN_A_TASK * size:
+            yield from super()._results(work, size)
+            return
+
+        def of_piece(placed: tuple[int, Piece]) -> list[T]:
+            start, piece = placed
+            return [work(self._taken(block)) for block in self._blocks_of(piece, start, size)]
+
+        for results in progress(in_order(of_piece, self._pieces()), "Blocks"):
+            yield from results
+        self._checked = True
 
 
 def block_of(table: Table, piece: Piece, columns: Sequence[int], label: int | None) -> Block:

@@ -90,8 +90,10 @@ class ArrowTable(Table):
 
     def numbers(self, piece: Piece, columns: Sequence[int]) -> np.ndarray:
         values = np.empty((len(columns), len(piece.places)), self.dtype(columns))
+        kind = pa.from_numpy_dtype(values.dtype)
         for at, index in enumerate(columns):
-            values[at] = piece.cells[index].cast(pa.from_numpy_dtype(values.dtype), safe=False)
+            cells = piece.cells[index]
+            values[at] = cells if cells.type == kind else cells.cast(kind, safe=False)
         return self.refuse_infinite(self._numerals.without_sentinels(values).T, piece, columns)
 
     def vector_numbers(self, piece: Piece, index: int) -> np.ndarray:

@@ -38,6 +38,7 @@ class ParquetTable(ArrowTable):
                 (str(Path(p.path).resolve()), ds.get_partition_keys(p.partition_expression)) for p in parts
             ]
             self._groups = [[group.num_rows for group in part.row_groups] for part in parts]
+            largest = max((group.total_byte_size for part in parts for group in part.row_groups), default=0)
         except pa.ArrowTypeError as error:
             raise ValueError(f"The files of {source} disagree about a column ({error}).") from error
         except pa.ArrowInvalid as error:
@@ -46,6 +47,7 @@ class ParquetTable(ArrowTable):
             ) from error
         if len(schema) > MAX_COLUMNS:
             raise ValueError(f"{source} has {len(schema):,} columns, past the limit of {MAX_COLUMNS:,}.")
+        self._buffer = READ_BUFFER if largest > RESIDENT_BYTES else 0  # none spares a copy
         self.n_rows = sum(map(sum, self._groups))
         self._stored = schema.names
         self._types = [without_views(kind) for kind in schema.types]
@@ -81,7 +83,7 @@ class ParquetTable(ArrowTable):
 
     def _batches(self, file: int, groups: list[int] | None, size: int, done: int) -> Iterator[Piece]:
         path, keys = self._files[file]
-        with pq.ParquetFile(path, buffer_size=READ_BUFFER, pre_buffer=False) as reader:
+        with pq.ParquetFile(path, buffer_size=self._buffer, pre_buffer=False) as reader:
             names = reader.schema_arrow.names
             present = {*names, *keys}
             if absent := [name for name in self._stored if name not in present]:
