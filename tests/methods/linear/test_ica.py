@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 from samples import close, table
+from scipy.signal import lfilter, sawtooth
 from sklearn.exceptions import ConvergenceWarning
 
 from lowdim import ICA
+from lowdim.methods.linear.unmixing_kernels import tanh_in_place
 
 
 def mixture(channels=4, n=4000):
@@ -103,3 +105,57 @@ def test_a_tight_tolerance_on_large_data_is_met_in_float64():
     moments = np.tanh(S).T @ S / len(S)
     signed = np.sign(np.diagonal(moments) - (1 - np.tanh(S) ** 2).mean(axis=0))[:, None] * moments
     assert np.abs(signed - signed.T).max() < 1e-9
+
+
+def noise(rows, columns=3, memory=0.0, seed=0):
+    return lfilter([1], [1, -memory], np.random.default_rng(seed).normal(size=(rows, columns)), axis=0)
+
+
+def mixed(S):
+    return S @ np.random.default_rng(1).normal(size=(S.shape[1],) * 2)
+
+
+TIME = np.arange(5000)[:, None]
+FEW_ROWS_IN_EFFECT = {
+    "slow": lambda: noise(5000, memory=0.99),
+    "slower than the stretch": lambda: noise(40_000, memory=0.998),
+    "beside others": lambda: np.c_[noise(4000, 2, 0.99), mixture()[1][:, :2]],
+    "repeated": lambda: np.repeat(noise(300), 20, axis=0),
+    "resampled": lambda: np.random.default_rng(2).choice(noise(300), 9000),
+}
+SIGNALS = {
+    "sines": lambda: np.sin(TIME * [0.011, 0.027, 0.2]) + 0.2 * noise(5000),
+    "slow sawtooths": lambda: sawtooth(TIME * [0.011, 0.017, 0.04]),
+    "whole periods": lambda: sawtooth(2 * np.pi * TIME / [20, 25, 50] + 0.01, 0.5),
+    "speech-like": lambda: noise(16_000, memory=0.9) * np.exp(0.04 * noise(16_000, memory=0.998, seed=1)),
+    "binary": lambda: np.sign(noise(3000)),
+    "foetal ECG": lambda: table("tables/foetal_ecg").iloc[:, 1:].to_numpy(),
+}
+
+
+@pytest.mark.parametrize("kind", FEW_ROWS_IN_EFFECT)
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_gaussian_sources_are_warned_of_when_rows_are_not_independent(kind):
+    with pytest.warns(UserWarning, match="Gaussian"):
+        ICA(max_iter=50).fit(mixed(FEW_ROWS_IN_EFFECT[kind]()))
+
+
+@pytest.mark.parametrize("kind", SIGNALS)
+@pytest.mark.filterwarnings("error:Sources")
+def test_real_signals_are_not_called_gaussian(kind):
+    ICA().fit(mixed(SIGNALS[kind]()))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_compiled_tanh_is_right_to_rounding(dtype):
+    Y = np.r_[np.linspace(-25, 25, 2001), 1e-20, -1e30].astype(dtype)[None]
+    wanted = np.tanh(Y.astype(float))
+    slopes = tanh_in_place(Y)
+    np.testing.assert_allclose(Y, wanted, rtol=16 * np.finfo(dtype).eps)
+    close(slopes, (1 - wanted**2).sum(axis=1), 1e-5)
+
+
+def test_large_data_may_have_an_offset_odd_units_and_a_constant_column():
+    X, S = mixture(n=260_000)
+    X = np.c_[(X + 1e6) * [1e-60, 1, 1e60, 1e3], np.full(len(X), 7.0)]
+    assert worst_match(S, ICA().fit_transform(X)) > 0.9999

@@ -1,16 +1,17 @@
 """Independent component analysis: whiten by PCA, then rotate to the least Gaussian signals."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from lowdim.core.arrays import Array, cast, dense, like, nonzero_or_one, squared_lengths
+from lowdim.core.arrays import Array, cast, dense, like, nonzero_or_one, squared_lengths, to_host
 from lowdim.core.caveats import warn
 from lowdim.core.checks import generator, listing, number, one_of, whole_number
 from lowdim.core.iterate import iterate
-from lowdim.core.precision import SINGLE, approximate_type
+from lowdim.core.precision import SINGLE, approximate_type, exact_type
 from lowdim.core.threads import blas_threads
 from lowdim.data.rows import ArrayRows, Rows
 from lowdim.linalg.eigen import signs
@@ -18,11 +19,13 @@ from lowdim.linalg.projection import Projection
 from lowdim.linalg.spectrum import Request, principal_axes
 from lowdim.methods.base import saved
 from lowdim.methods.linear.base import LinearMethod
-from lowdim.methods.linear.unmixing import CONTRASTS, departures_from_normal, fastica, picard
+from lowdim.methods.linear.gaussian_sources import seem_gaussian
+from lowdim.methods.linear.unmixing import COMPILED_CELLS, CONTRASTS, Rotation, fastica, picard, statistics
 from lowdim.methods.traits import DataShape, Traits
 
 SAMPLE_ROWS = 300  # for each source, in the sample on which the first iterations run
 SAMPLE_STEPS, SAMPLE_TOL = 50, 1e-3
+LEAST_VARIANCE = 0.25  # a direction that the sample has all but missed is not blown up
 
 
 class ICA(LinearMethod):
@@ -117,16 +120,17 @@ class ICA(LinearMethod):
         tol = number("tol", self.tol)
         dtype = approximate_type(n * count, np.sqrt(2 * tol) if self.algorithm == "fastica" else tol**2)
         with blas_threads(1):
-            white = rows.derived(partial(_whitened, whitening, dtype), count, dtype)
-            W = self._rotation(white, n, rng)
-            departures = departures_from_normal(white, W, n)
+            whitener = _whitener(whitening, self._loading_scales * np.sqrt(n), dtype, rows)
+            white = rows.derived(whitener, count, dtype)
+            found = self._rotation(white, n, rng)
+            W, doubtful = found.W, seem_gaussian(white, found.W, found.kurtoses, n)
         order = np.argsort(-squared_lengths(W @ whitening.backward), kind="stable")
         W = W[order] * signs((W[order] @ whitening.backward).T)[:, None]
-        # The search itself finds directions in Gaussian noise that stand about √k standard errors out.
-        if len(gaussian := np.flatnonzero(departures[order] < 2.5 + np.sqrt(len(W)))) > 1:
+        if len(gaussian := np.flatnonzero(doubtful[order])) > 1:
             warn(
                 f"Sources {listing(gaussian)} are too close to Gaussian to be told apart; "
-                "any rotation of them fits as well."
+                "any rotation of them fits as well. Rows that repeat or change slowly count for less. "
+                "Use a longer recording or fewer components, or read these sources only as a group."
             )
         self._projection = Projection(whitening.mean, whitening.forward @ W.T, W @ whitening.backward)
         self.components_ = self._projection.forward.T.astype(rows.dtype)
@@ -151,16 +155,19 @@ class ICA(LinearMethod):
         self._loading_scales = ~spectrum.moments.constant / nonzero_or_one(np.sqrt(spectrum.moments.squares))
         return Projection(spectrum.moments.mean, forward.T, backward), n
 
-    def _rotation(self, white: Rows, n: int, rng: np.random.Generator) -> np.ndarray:
+    def _rotation(self, white: Rows, n: int, rng: np.random.Generator) -> Rotation:
+        """With the kurtoses of "logcosh", whatever the contrast."""
         solver, name = (fastica, "FastICA") if self.algorithm == "fastica" else (picard, "Picard")
         W = np.linalg.qr(rng.normal(size=(white.n_columns,) * 2))[0]
         if n > 4 * (count := max(10_000, SAMPLE_ROWS * len(W))):
             sample = cast(white.sample(count, rng), approximate_type(n * len(W), SAMPLE_TOL))
-            steps = solver(ArrayRows(sample), W, self.fun)
-            W = iterate(steps, name, SAMPLE_STEPS, SAMPLE_TOL, must_converge=False).state
+            steps = solver(ArrayRows(_white_again(sample)), W, self.fun)
+            W = iterate(steps, name, SAMPLE_STEPS, SAMPLE_TOL, must_converge=False).state.W
         run = iterate(solver(white, W, self.fun), name, self.max_iter, self.tol)
         self.n_iter_ = len(run.history)
-        return run.state
+        if self.fun == "logcosh" and run.converged:
+            return run.state
+        return Rotation(run.state.W, statistics(white, run.state.W, "logcosh").kurtoses)
 
     def remove_sources(self, X: Any, sources: Any) -> Any:
         """Take some sources, such as an artefact, out of the signals.
@@ -197,6 +204,31 @@ class ICA(LinearMethod):
     def _without(self, chosen: np.ndarray, X: Array) -> Array:
         scores = self._projection.scores(X)[:, like(chosen, X, np.int64)]
         return dense(X) - scores @ like(self._projection.backward[chosen], scores)
+
+
+def _white_again(sample: Array) -> Array:
+    """A sample of white rows is only nearly white, and that error would be most of the noise in a step."""
+    centred = sample - sample.mean(axis=0)
+    variances, axes = np.linalg.eigh(to_host(centred.T @ centred, float) / len(sample))
+    return centred @ like(axes / np.sqrt(np.maximum(variances, LEAST_VARIANCE)) @ axes.T, sample)
+
+
+def _whitener(whitening: Projection, factors: np.ndarray, dtype: Any, rows: Rows) -> Callable[[Array], Array]:
+    """Large dense data, brought to unit spread by `factors`, is whitened in float32 if that resolves it."""
+    large = rows.n_rows * rows.n_columns >= COMPILED_CELLS
+    if dtype == SINGLE and large and rows.device is None and not rows.sparse:
+        forward = whitening.forward / nonzero_or_one(factors)[:, None]
+        if exact_type(SINGLE, 1 / np.linalg.norm(forward, 2)) == SINGLE:
+            return partial(_whitened_in_single, whitening.mean, factors, forward)
+    return partial(_whitened, whitening, dtype)
+
+
+def _whitened_in_single(mean: np.ndarray, factors: np.ndarray, forward: np.ndarray, X: Array) -> Array:
+    from lowdim.methods.linear.unmixing_kernels import standardise  # small fits do not load Numba
+
+    standard = np.empty(X.shape, SINGLE)
+    standardise(X, mean, factors, standard)
+    return standard @ cast(forward, SINGLE)
 
 
 def _whitened(whitening: Projection, dtype: Any, X: Array) -> Array:

@@ -25,6 +25,7 @@ CONTRASTS = ("logcosh", "exp", "cube")
 MEMORY = 7  # L-BFGS steps remembered
 LEAST_CURVATURE = 0.01
 HALVINGS = 10
+COMPILED_CELLS = 10**6  # on fewer, loading a compiled kernel takes longer than it saves
 MAX_SWITCHES = 20  # a nearly Gaussian source would go between sub- and super-Gaussian for ever
 
 
@@ -42,7 +43,24 @@ class Statistics:
         return self.slopes - np.diagonal(self.correlations)
 
 
-def _sums(W: np.ndarray, fun: str, with_contrast: bool, block: Block) -> tuple[Array, ...]:
+@dataclass(frozen=True)
+class Rotation:
+    W: np.ndarray
+    kurtoses: np.ndarray  # from the latest pass; FastICA has since taken one more step
+
+
+def _tanh(Y: Array, compiled: bool) -> tuple[Array, Array]:
+    """And the sum of its slopes along each row. Y may be overwritten."""
+    if compiled:
+        from lowdim.methods.linear.unmixing_kernels import tanh_in_place  # small fits do not load Numba
+
+        return Y, tanh_in_place(Y)
+    xp = namespace(Y)
+    g = xp.tanh(Y)
+    return g, Y.shape[1] - xp.vecdot(g, g)
+
+
+def _sums(W: np.ndarray, fun: str, with_contrast: bool, compiled: bool, block: Block) -> tuple[Array, ...]:
     X, xp, count = block.X, namespace(block.X), len(W)
     turn = like(W, X)
     cross, slopes, contrasts = np.zeros((count, count)), np.zeros(count), np.zeros(count)
@@ -51,9 +69,9 @@ def _sums(W: np.ndarray, fun: str, with_contrast: bool, block: Block) -> tuple[A
         part = X[start : start + size]
         Y = turn @ part.T
         if fun == "logcosh":
-            g = xp.tanh(Y)
-            slope = part.shape[0] - xp.vecdot(g, g)
-            contrast = (xp.abs(Y) - xp.log(1 + xp.abs(g))).sum(axis=1) if with_contrast else slope
+            sizes = xp.abs(Y) if with_contrast else None
+            g, slope = _tanh(Y, compiled)
+            contrast = (sizes - xp.log(1 + xp.abs(g))).sum(axis=1) if with_contrast else slope
         elif fun == "exp":
             bell = xp.exp(Y * Y / -2)
             g, contrast = Y * bell, -bell.sum(axis=1)
@@ -68,18 +86,19 @@ def _sums(W: np.ndarray, fun: str, with_contrast: bool, block: Block) -> tuple[A
 
 
 def statistics(white: Rows, W: np.ndarray, fun: str, with_contrast: bool = False) -> Statistics:
-    count, cross, slopes, contrasts = white.reduce(partial(_sums, W, fun, with_contrast))
+    compiled = white.device is None and white.n_rows * len(W) >= COMPILED_CELLS
+    count, cross, slopes, contrasts = white.reduce(partial(_sums, W, fun, with_contrast, compiled))
     return Statistics(cross @ W.T / count, slopes / count, contrasts / count)
 
 
-def fastica(white: Rows, W: np.ndarray, fun: str) -> Iterator[Step[np.ndarray]]:
+def fastica(white: Rows, W: np.ndarray, fun: str) -> Iterator[Step[Rotation]]:
     """The change is 1 − |cos| of the largest turn."""
     while True:
         found = statistics(white, W, fun)
         left, _, right = np.linalg.svd(found.correlations - np.diag(found.slopes))
         turn = left @ right
         W, change = turn @ W, float((1 - np.abs(np.diagonal(turn))).max())
-        yield Step(W, change, change)
+        yield Step(Rotation(W, found.kurtoses), change, change)
 
 
 def _direction(gradient: np.ndarray, curvature: np.ndarray, memory: Memory) -> np.ndarray:
@@ -94,7 +113,7 @@ def _direction(gradient: np.ndarray, curvature: np.ndarray, memory: Memory) -> n
     return -direction
 
 
-def picard(white: Rows, W: np.ndarray, fun: str) -> Iterator[Step[np.ndarray]]:
+def picard(white: Rows, W: np.ndarray, fun: str) -> Iterator[Step[Rotation]]:
     """The change is the largest entry of the gradient."""
 
     def gradient_of(found: Statistics, kinds: np.ndarray) -> np.ndarray:
@@ -111,7 +130,7 @@ def picard(white: Rows, W: np.ndarray, fun: str) -> Iterator[Step[np.ndarray]]:
             kinds, switches = np.where(switching, seen, kinds), switches + switching
             memory.clear()
         gradient, sizes = gradient_of(found, kinds), np.abs(found.kurtoses)
-        yield Step(W, float(kinds @ found.contrasts), float(np.abs(gradient).max()))
+        yield Step(Rotation(W, found.kurtoses), float(kinds @ found.contrasts), float(np.abs(gradient).max()))
         step = _direction(gradient, np.maximum((sizes[:, None] + sizes) / 2, LEAST_CURVATURE), memory)
         for _ in range(HALVINGS):
             moved = expm(step) @ W
@@ -124,12 +143,3 @@ def picard(white: Rows, W: np.ndarray, fun: str) -> Iterator[Step[np.ndarray]]:
         if np.vdot(step, change := gradient_of(trial, kinds) - gradient) > 0:
             memory.append((step, change))
         W, found = moved, trial
-
-
-def departures_from_normal(white: Rows, W: np.ndarray, count: int) -> np.ndarray:
-    """How many standard errors each source's E[g′ − y g] lies from zero, with g = tanh."""
-    y, weights = np.polynomial.hermite_e.hermegauss(80)
-    weights, terms = weights / weights.sum(), 1 - np.tanh(y) ** 2 - y * np.tanh(y)
-    # Whitening has fixed each variance, which takes out the part that goes with y².
-    variance = weights @ terms**2 - (weights @ (terms * (y**2 - 1))) ** 2 / 2
-    return np.abs(statistics(white, W, "logcosh").kurtoses) * np.sqrt(count / variance)
