@@ -3,11 +3,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from samples import aligned, close, curved, table
+from scipy.linalg import block_diag
 from scipy.optimize import minimize
 from scipy.spatial import procrustes
 from scipy.spatial.distance import cdist, pdist, squareform
+from scipy.stats import spearmanr
 
 from lowdim import MDS, PCA, ClassicalMDS
+from lowdim.methods.manifold.collapse import piles
+from lowdim.methods.manifold.single_start import single_distances
+from lowdim.methods.manifold.stress import mutual_pull
+from lowdim.neighbors.distances import Anchors
 
 
 def test_eurodist_eigenvalues_are_those_of_r():
@@ -156,3 +162,77 @@ def test_a_zero_distance_without_weight_does_not_join_two_rows():
     known = squareform(np.arange(435) % 5 > 0)
     model = MDS(metric="precomputed").fit(cdist(X, X) * known, weights=known)
     close(pdist(model.embedding_), pdist(X), 1e-4)
+
+
+def sites(seed, count):
+    """Counts of 40 species along a gradient."""
+    rng = np.random.default_rng(seed)
+    return rng.poisson(30 * np.exp(-((np.linspace(0, 1, count)[:, None] - rng.random(40)) ** 2) / 0.2))
+
+
+@pytest.mark.parametrize(
+    ("others", "named"), [(np.full((1, 5), 20), "row 30 lies"), (sites(1, 4), "rows 30, 31, 32, 33 lie")]
+)
+def test_sites_that_share_no_species_do_not_collapse_an_ordinal_map(others, named):
+    counts = block_diag(sites(0, 30), others)
+    with pytest.warns(UserWarning, match=named):
+        model = MDS(metric="braycurtis", ordinal=True).fit(counts)
+    drawn = pdist(model.embedding_[:30])
+    assert drawn.max() > 0.3 * pdist(model.embedding_).max()
+    assert spearmanr(drawn, pdist(counts[:30], "braycurtis"))[0] > 0.95
+    assert (np.diff(model.history_) <= 1e-12).all()
+
+
+@pytest.mark.parametrize("groups", [2, 25])
+def test_collapse_into_any_number_of_groups_is_seen(groups):
+    centres = 40 * np.stack(np.divmod(np.arange(groups), 5), axis=1) @ np.eye(2, 6)
+    X = np.repeat(centres, 100 // groups, axis=0) + np.random.default_rng(0).normal(size=(100, 6))
+    Y = np.repeat(centres[:, :2], 100 // groups, axis=0)
+    assert len(set(piles(Y, cdist(X, X), None))) == groups
+    assert piles(X[:, :2], cdist(X, X), None) is None
+
+
+@pytest.mark.parametrize("k", [1, 2])
+@pytest.mark.filterwarnings("error")
+def test_sound_ordinal_maps_and_copies_of_rows_are_not_called_collapsed(k):
+    MDS(k, ordinal=True).fit(table("tables/iris").select_dtypes("number"))
+    MDS(k, ordinal=True, metric="braycurtis").fit(np.repeat(sites(0, 8), 5, axis=0))
+
+
+@given(seed=st.integers(0, 99), k=st.integers(1, 3))
+def test_each_pair_once_gives_the_pull_of_all_pairs(seed, k):
+    rng = np.random.default_rng(seed)
+    Y, D = rng.normal(size=(30, k)), squareform(rng.random(435))
+    drawn = cdist(Y, Y)
+    ratios = D / (drawn + np.eye(30))
+    found = mutual_pull(D, None, Y)
+    close(found.force, ratios.sum(axis=1)[:, None] * Y - ratios @ Y)
+    close(found.stress, ((D - drawn) ** 2).sum(axis=1))
+
+
+def test_float32_distances_resolve_tight_groups_that_lie_far_apart():
+    X = np.random.default_rng(0).normal(size=(600, 8)) + 1e5 * (np.arange(600) % 3)[:, None]
+    anchors = Anchors.of(X, "euclidean", np.arange(600))
+    np.testing.assert_allclose(single_distances(anchors) * anchors.length, cdist(X, X), rtol=1e-4)
+
+
+def test_large_maps_reach_the_stress_of_float64_even_with_tied_axes():
+    angles = np.linspace(0, 2 * np.pi, 1000, endpoint=False)[:, None] * np.arange(1, 30)
+    ring = np.c_[np.cos(angles), np.sin(angles)] / np.tile(np.arange(1, 30), 2) ** 0.3
+    for X in (ring, curved(1000)[0]):
+        assert MDS().fit(X).stress_ == pytest.approx(MDS(tol=9e-7).fit(X).stress_, rel=1e-4)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_thin_axis_of_a_large_map_is_kept():
+    X = np.random.default_rng(0).normal(size=(1000, 2)) * [1, 1e-3]
+    assert abs(np.corrcoef(MDS().fit_transform(X)[:, 1], X[:, 1])[0, 1]) > 0.99
+
+
+@pytest.mark.parametrize("method", [MDS, ClassicalMDS])
+def test_the_landmark_error_is_recorded_and_a_large_one_is_warned_of(method):
+    X = curved(400)[0]
+    assert method().fit(X).landmark_error_ == 0
+    assert method(n_landmarks=200).fit(X).landmark_error_ < 0.05
+    with pytest.warns(UserWarning, match="only rough"):
+        method(n_landmarks=8).fit(np.random.default_rng(0).normal(size=(200, 300)))

@@ -14,6 +14,7 @@ from lowdim.linalg.projection import Projection
 from lowdim.linalg.spectrum import Request, principal_axes
 from lowdim.methods.base import saved
 from lowdim.methods.manifold.base import ManifoldMethod
+from lowdim.methods.manifold.scaling_error import CHECKED_ROWS, LARGE_SPREAD, missed_spread, warn_if_rough
 from lowdim.neighbors.distances import Anchors
 from lowdim.neighbors.landmarks import choose_landmarks, landmark_map
 
@@ -52,6 +53,9 @@ class ClassicalMDS(ManifoldMethod):
         The coordinates of the training rows; None if the data was not in memory.
     n_landmarks_ : int or None
         The number of landmarks; None if the solution is exact.
+    landmark_error_ : float or None
+        By what share the spread of a sample of all the rows differs from that of the landmarks, the
+        outermost 1% aside. 0 if the solution is exact; None for a model saved without it.
     n_components_ : int
         The number of coordinates.
 
@@ -63,11 +67,17 @@ class ClassicalMDS(ManifoldMethod):
     """
 
     _saved = ManifoldMethod._saved | saved(
-        "eigenvalues_", "negative_eigenvalues_", anchors="_anchors", map="_map", total="_positive_total"
+        "eigenvalues_",
+        "negative_eigenvalues_",
+        "landmark_error_",
+        anchors="_anchors",
+        map="_map",
+        total="_positive_total",
     )
 
     _anchors: Anchors | None
     _positive_total: float | None = None  # the sum of all the positive eigenvalues; older files lack it
+    landmark_error_: float | None = None  # and this
 
     def __init__(
         self,
@@ -90,6 +100,7 @@ class ClassicalMDS(ManifoldMethod):
 
     def _learn(self, rows: Rows) -> None:
         rng, count = generator(self.random_state), self.n_components_
+        self.landmark_error_ = 0.0
         if self.metric == "euclidean" and self.n_landmarks in ("auto", None):
             self._learn_by_pca(rows, rng)
             return
@@ -114,6 +125,10 @@ class ClassicalMDS(ManifoldMethod):
             )
         n_landmarks = None if len(chosen) == rows.n_rows else len(chosen)
         self._remember(to_host(landmarks), found.coordinates * anchors.length, n_landmarks)
+        if n_landmarks is not None:
+            placed = to_host(self._place(rows.sample(CHECKED_ROWS, rng)), float)
+            self.landmark_error_ = missed_spread(placed / anchors.length, found.coordinates)
+            warn_if_rough(self.landmark_error_, LARGE_SPREAD, n_landmarks)
 
     def _learn_by_pca(self, rows: Rows, rng: np.random.Generator) -> None:
         enough_rows(rows.n_rows)

@@ -1,24 +1,37 @@
 """Multidimensional scaling by stress: metric and ordinal, with weights and missing distances."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
-from lowdim.core.arrays import Array, cast, contiguous, like, namespace, take_rows, to_host
+from lowdim.core.arrays import Array, cast, contiguous, like, namespace, nonzero_or_one, take_rows, to_host
+from lowdim.core.caveats import holding_warnings, warn
 from lowdim.core.checks import generator, number, one_of, require_memory
-from lowdim.core.iterate import iterate
+from lowdim.core.iterate import Run, iterate
 from lowdim.core.precision import approximate_type, dtype_of
 from lowdim.core.threads import blas_threads
 from lowdim.data.fingerprints import KnownRows, fingerprints
 from lowdim.data.intake import Requirements
-from lowdim.data.rows import Rows
+from lowdim.data.rows import Rows, sample_positions
 from lowdim.linalg.eigen import signs
 from lowdim.methods.base import saved
 from lowdim.methods.manifold.base import ManifoldMethod
+from lowdim.methods.manifold.collapse import piles, warn_of_collapse
 from lowdim.methods.manifold.nearest_anchor import NearestAnchor, first_copies, resolved_distances
 from lowdim.methods.manifold.pair_weights import checked_weights, completed, with_weights
-from lowdim.methods.manifold.smacof import Disparities, MonotoneCurve, normalised, placed, smacof
+from lowdim.methods.manifold.scaling_error import CHECKED_ROWS, LARGE_STRESS, added_stress, warn_if_rough
+from lowdim.methods.manifold.single_start import classical_start, single_distances
+from lowdim.methods.manifold.smacof import (
+    Configuration,
+    Disparities,
+    MonotoneCurve,
+    normalised,
+    placed,
+    row_sizes,
+    smacof,
+)
 from lowdim.methods.manifold.stress import pull
 from lowdim.methods.traits import Traits
 from lowdim.neighbors.distances import Anchors
@@ -28,6 +41,7 @@ from lowdim.neighbors.tether import tethered
 EXACT_ROWS, EXACT_ORDINAL_ROWS = 5000, 1000
 LANDMARKS, ORDINAL_LANDMARKS = 1000, 700
 PLACING_TOL = {"float32": 1e-4, "float64": 1e-7}  # of the map's spread
+HELD = 0.5  # of each target, kept in proportion to its distance once an ordinal map has collapsed
 STEEPEST = 300  # how far the monotone curve may lengthen a tether; near-duplicates make it almost a step
 
 
@@ -44,7 +58,8 @@ class MDS(ManifoldMethod):
         One of "euclidean", "cosine", "manhattan", "correlation", "braycurtis" (no negative values),
         "jaccard" (on presence and absence), "hamming" and "precomputed".
     ordinal : bool, default=False
-        Keep only the order of the distances (Kruskal's non-metric scaling, primary ties).
+        Keep only the order of the distances (Kruskal's non-metric scaling, primary ties). If the map
+        collapses to a few points, it is fitted again with half-metric targets, and a warning names the rows.
     n_landmarks : "auto", int or None, default="auto"
         The rows to solve on. "auto" is exact up to 5,000 rows (1,000 if ordinal). Beyond that, 1,000 (700)
         landmarks are fitted, and each other row is put where its stress is least. None is always exact.
@@ -72,6 +87,9 @@ class MDS(ManifoldMethod):
         The number of steps taken.
     n_landmarks_ : int or None
         The number of landmarks; None if the solution is exact.
+    landmark_error_ : float or None
+        By how much the stress among a sample of all the rows exceeds `stress_`, that among the landmarks.
+        0 if the solution is exact; None for a model saved without it.
     n_components_ : int
         The number of coordinates.
 
@@ -89,6 +107,7 @@ class MDS(ManifoldMethod):
         "point_stress_",
         "history_",
         "n_iter_",
+        "landmark_error_",
         anchors="_anchors",
         dtype="_dtype",
         Y="_Y",
@@ -100,6 +119,7 @@ class MDS(ManifoldMethod):
     _curve: MonotoneCurve | None
     _homes: np.ndarray | None = None  # where the anchors land; a model of format 1 has none, and no tether
     point_stress_: np.ndarray | None
+    landmark_error_: float | None = None  # older files lack it
 
     def __init__(
         self,
@@ -158,43 +178,91 @@ class MDS(ManifoldMethod):
         return self
 
     def _learn(self, rows: Rows, weights: np.ndarray | None = None) -> None:
-        chosen = self._fitted_rows(rows, weighted=weights is not None)
+        rng = generator(self.random_state)
+        chosen = self._fitted_rows(rows, rng, weighted=weights is not None)
         landmarks = rows.take(chosen)
         anchors = Anchors.of(to_host(landmarks), self.metric, chosen)
-        distances, weights = with_weights(anchors.among(rows.device), weights)
-        start = landmark_map(completed(distances, weights) ** 2 / -2, self.n_components_).coordinates
-        disparities = Disparities(distances, weights) if self.ordinal else None
-
         self._dtype = approximate_type(len(chosen) ** 2, number("tol", self.tol), digits=1).name
-        distances = cast(distances, self._dtype)
-        weights = None if weights is None else cast(weights, self._dtype)
-
-        def targets(Y: np.ndarray) -> Array:
-            return distances if disparities is None else cast(disparities(Y), self._dtype)
-
-        with blas_threads(1):
-            run = iterate(smacof(targets, weights, start), "SMACOF", self.max_iter, self.tol)
+        distances, weights, start = self._start(anchors, weights, rows.device)
+        if self.ordinal:
+            run, disparities = self._ordinal_run(distances, weights, start, chosen)
+        else:
+            distances = cast(distances, self._dtype)
+            run, disparities = self._run(lambda _: distances, weights, start), None
 
         self._Y = _principal(run.state.Y) * start.any(axis=0)
         self._curve = None if disparities is None else disparities.curve(self._Y)
         self._anchors = replace(anchors, points=anchors.points[:, :0]) if self._precomputed else anchors
+        distances = cast(distances, self._dtype)
+        weights = None if weights is None else cast(weights, self._dtype)
         point_stress = normalised(run.state.stress, run.state.targets, weights)
         results = np.c_[self._Y, point_stress]
         if self.ordinal or weights is not None:  # broken ties and unequal weights can part copies of a row
             results = results[first_copies(anchors, distances, weights)]
-        self._known = KnownRows.of(fingerprints(landmarks), results)
-        self._homes = self._known.recall(landmarks)[0][:, :-1].copy()
+        prints = fingerprints(landmarks)
+        self._known = KnownRows.of(prints, results)
+        self._homes = self._known.results[np.searchsorted(self._known.prints, prints), :-1]
         self.history_, self.n_iter_, self.stress_ = run.history, len(run.history), float(run.history[-1])
         self.point_stress_ = None
         n_landmarks = None if len(chosen) == rows.n_rows else len(chosen)
         self._remember(to_host(landmarks), self._Y * anchors.length, n_landmarks)
+        self.landmark_error_ = 0.0 if n_landmarks is None else self._landmark_error(rows, rng)
+        warn_if_rough(self.landmark_error_, LARGE_STRESS, len(chosen))
 
-    def _fitted_rows(self, rows: Rows, *, weighted: bool) -> np.ndarray:
+    def _landmark_error(self, rows: Rows, rng: np.random.Generator) -> float:
+        positions = sample_positions(rows.n_rows, CHECKED_ROWS, rng)
+        sample, length = rows.take(positions), self._anchors.length
+        checked = Anchors.of(to_host(sample), self.metric, positions)
+        distances = checked.among() * (checked.length / length)
+        return added_stress(
+            distances, to_host(self._place(sample), float) / length, self.stress_, self._curve
+        )
+
+    def _start(
+        self, anchors: Anchors, weights: np.ndarray | None, device: Any
+    ) -> tuple[Array, Array | None, np.ndarray]:
+        """The distances, their weights and their classical scaling."""
+        if self._dtype == "float32" and device is None and weights is None and not self.ordinal:
+            distances = single_distances(anchors)
+            if (start := classical_start(distances, self.n_components_)) is not None:
+                return distances, None, start
+        distances, weights = with_weights(anchors.among(device), weights)
+        products = completed(distances, weights) ** 2 / -2
+        return distances, weights, landmark_map(products, self.n_components_).coordinates
+
+    def _run(
+        self, targets: Callable[[np.ndarray], Array], weights: Array | None, start: np.ndarray
+    ) -> Run[Configuration]:
+        weights = None if weights is None else cast(weights, self._dtype)
+        steps = smacof(lambda Y: cast(targets(Y), self._dtype), weights, start)
+        with blas_threads(1):
+            return iterate(steps, "SMACOF", self.max_iter, self.tol)
+
+    def _ordinal_run(
+        self, distances: Array, weights: Array | None, start: np.ndarray, chosen: np.ndarray
+    ) -> tuple[Run[Configuration], Disparities]:
+        """A map that collapses is fitted again, with targets that cannot."""
+        disparities = Disparities(distances, weights)
+        run, caveats = holding_warnings(lambda targets: self._run(targets, weights, start), disparities)
+        pile = piles(run.state.Y, distances, weights)
+        if pile is None:
+            for caveat in caveats:
+                warn(*caveat)
+            return run, disparities
+        warn_of_collapse(pile, chosen)
+        disparities = Disparities(distances, weights, HELD)
+        run = self._run(disparities, weights, start)
+        # These targets have no fixed sum of squares, so the stress is given as a share of the last.
+        size = row_sizes(run.state.targets, weights).sum()
+        rescaling = np.sqrt(run.state.stress.sum() / size) / nonzero_or_one(run.history[-1])
+        return replace(run, history=run.history * rescaling), disparities
+
+    def _fitted_rows(self, rows: Rows, rng: np.random.Generator, *, weighted: bool) -> np.ndarray:
         if weighted and self.n_landmarks not in ("auto", None):
             raise ValueError("Weights on pairs need every row in the fit. Leave n_landmarks unset.")
         ordinal = one_of("ordinal", self.ordinal, (False, True))
         sizes = (EXACT_ORDINAL_ROWS, ORDINAL_LANDMARKS) if ordinal else (EXACT_ROWS, LANDMARKS)
-        wanted, rng = None if weighted else self.n_landmarks, generator(self.random_state)
+        wanted = None if weighted else self.n_landmarks
         chosen = choose_landmarks(wanted, rows.n_rows, self.n_components_, *sizes, rng)
         needed = (64.0 if ordinal else 24.0) * len(chosen) ** 2
         require_memory(needed, f"Scaling {len(chosen):,} rows", "Set n_landmarks lower.")

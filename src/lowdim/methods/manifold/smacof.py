@@ -17,7 +17,7 @@ from lowdim.core.arrays import Array, like, namespace, nonzero_or_one, squared_l
 from lowdim.core.iterate import Step
 from lowdim.core.precision import dtype_of
 from lowdim.core.stored import stored
-from lowdim.methods.manifold.stress import pull
+from lowdim.methods.manifold.stress import mutual_pull, pull
 
 PERFECT = 1e-6  # a stress under this share of Σδ² need not settle to the same relative accuracy
 RELAXATION = 1.7  # any factor under 2 still lowers a row's stress
@@ -55,7 +55,7 @@ def smacof(
     plain, last, age = Y, np.inf, 0
     while True:
         targets = targets_for(Y)
-        found = pull(targets, weights, Y, Y)
+        found = mutual_pull(targets, weights, Y)
         stress = float(found.stress.sum())
         if stress > last and age > 1:
             Y, age = plain, 0
@@ -86,10 +86,13 @@ class MonotoneCurve:
 
 
 class Disparities:
-    """Targets in the order of the dissimilarities and closest to a configuration's distances."""
+    """Targets in the order of the dissimilarities and closest to a configuration's distances.
 
-    def __init__(self, dissimilarities: Array, weights: Array | None) -> None:
-        self._dissimilarities = dissimilarities
+    Each is at least the share `held` of its dissimilarity, and rises with it at least so steeply.
+    """
+
+    def __init__(self, dissimilarities: Array, weights: Array | None, held: float = 0) -> None:
+        self._dissimilarities, self._held = dissimilarities, held
         values = squareform(to_host(dissimilarities, float), checks=False)
         pair_weights = (
             np.ones(len(values)) if weights is None else squareform(to_host(weights, float), checks=False)
@@ -107,7 +110,13 @@ class Disparities:
         within = distances[tied] / (2 * nonzero_or_one(distances.max()))
         self._order[self._tied] = tied[np.argsort(self._groups[self._tied] + within, kind="stable")]
         weights = self._weights[self._order]
-        fitted = isotonic_regression(distances[self._order], weights=weights).x
+        if not self._held:
+            return self._to_size(isotonic_regression(distances[self._order], weights=weights).x, weights)
+        fixed = self._held * self._values
+        free = np.maximum(isotonic_regression(distances[self._order] - fixed, weights=weights).x, 0)
+        return fixed + (1 - self._held) * self._to_size(free, weights)
+
+    def _to_size(self, fitted: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return fitted * np.sqrt(self._size / nonzero_or_one(weights @ fitted**2))
 
     def __call__(self, Y: np.ndarray) -> Array:
