@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
-from samples import close, holed
+from samples import close, curved, holed, low_rank
+from scipy.sparse import csr_array
+from sklearn.datasets import load_iris, load_wine
 
+import lowdim
 from lowdim import KSVD, DictionaryLearning, sparse_encode
 
 
@@ -64,3 +67,63 @@ def test_partial_fit_learns_from_a_stream():
         model.partial_fit(batch)
     assert recovered(D, model) >= 45 and model.history_[-20:].mean() < model.history_[:20].mean()
     close(np.linalg.norm(model.components_, axis=1), np.ones(50))
+
+
+def tables():
+    rng = np.random.default_rng(0)
+    return {
+        "offset": 288 + 5 * low_rank(150, 12, 2, 0.2),
+        "offset noise in float32": (1e4 + rng.normal(size=(150, 8))).astype(np.float32),
+        "iris": load_iris().data,
+        "unlike units": load_wine().data,
+        "heavy tails": rng.standard_t(1.5, (150, 6)),
+        "two columns": rng.normal(size=(150, 2)) + np.array([50, 9]),
+        "mostly zeros": rng.random((150, 15)) * (rng.random((150, 15)) < 0.2),
+    }
+
+
+def column_losses(model, X):
+    return ((model.transform(X) @ model.components_ - X) ** 2).mean(axis=0) / X.var(axis=0)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("method", [KSVD, DictionaryLearning])
+@pytest.mark.parametrize("kind", tables())
+def test_the_defaults_keep_an_ordinary_table(method, kind):
+    X = tables()[kind]
+    losses = column_losses(method().fit(csr_array(X) if kind == "mostly zeros" else X), X)
+    assert np.average(losses, weights=X.var(axis=0)) < 0.2 and np.median(losses) < 0.2
+
+
+def test_an_offset_costs_one_atom_of_a_code():
+    X = 5 * low_rank(150, 12, 2, 0.2)
+    near, far = (DictionaryLearning(max_iter=60).fit_transform(X + offset).nnz for offset in (0, 1e5))
+    assert far / len(X) < near / len(X) + 1.5
+
+
+def test_a_far_cluster_does_not_set_the_penalty():
+    X = curved()[0]
+    assert column_losses(DictionaryLearning(max_iter=30).fit(np.r_[X, X + 500]), X)[0] < 0.1
+
+
+def test_the_chosen_sparsity_is_saved_and_gives_the_same_codes(tmp_path):
+    X = tables()["offset noise in float32"]
+    model = KSVD().fit(X)
+    lowdim.save(model, tmp_path / "model")
+    want = sparse_encode(X, model.components_, n_nonzero=model.n_nonzero_)
+    assert 1 < model.n_nonzero_ < X.shape[1]
+    close(lowdim.load(tmp_path / "model").transform(X), want, 0)
+
+
+@pytest.mark.parametrize(
+    ("model", "advice"),
+    [
+        (KSVD(3), "more atoms than n_components=3"),
+        (DictionaryLearning(3, max_iter=5), "more atoms than n_components=3"),
+        (KSVD(n_nonzero=1), "larger n_nonzero"),
+        (DictionaryLearning(alpha=50, max_iter=5), "alpha under 50"),
+    ],
+)
+def test_a_fit_that_loses_much_says_what_to_try(model, advice):
+    with pytest.warns(UserWarning, match=rf"lose \d+% of the variance.*{advice}"):
+        model.fit(np.random.default_rng(0).normal(size=(300, 20)))

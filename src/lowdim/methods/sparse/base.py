@@ -8,14 +8,18 @@ from sklearn import get_config
 from sklearn.utils.validation import check_is_fitted
 
 from lowdim.core.arrays import Array, dense, like, to_host
+from lowdim.core.caveats import warn
 from lowdim.core.checks import enough_rows, whole_number
 from lowdim.core.precision import dtype_of
 from lowdim.data.rows import Rows
 from lowdim.methods.base import Reducer, saved
 from lowdim.methods.sparse.encode import Coder, Coding
+from lowdim.methods.sparse.sparsity import coding_loss
 from lowdim.methods.traits import Traits
 
 STREAMED_CELLS = 2**24  # of data that is not in memory, the sample that is learnt from
+MUCH = 0.25  # losing this share of the variance is worth a warning
+MUCH_IF_ASKED = 0.5  # or this share, if the caller chose how sparse the codes are
 
 
 class DictionaryMethod(Reducer):
@@ -34,6 +38,26 @@ class DictionaryMethod(Reducer):
         enough_rows(rows.n_rows, 1)
         sample_size = max(1000, STREAMED_CELLS // rows.n_columns)
         return to_host(rows.whole() if rows.resident else rows.sample(sample_size, rng))
+
+    def _warn_if_lossy(self, X: np.ndarray, *, asked: bool) -> None:
+        coding, much = self._coding(), MUCH_IF_ASKED if asked else MUCH
+        loss = coding_loss(X, self.components_, coding)
+        if coding.alpha is not None:
+            denser = f"an alpha under {coding.alpha:.3g}"
+        else:
+            denser = "a larger n_nonzero" if coding.max_error is None else "a smaller max_error"
+        advice = f"more atoms than n_components={self.n_components_}, or {denser}"
+        if loss.overall > much:
+            lost = f"{loss.overall:.0%} of the variance"
+        elif loss.typical_column > MUCH_IF_ASKED and not asked:
+            lost = f"{loss.typical_column:.0%} of a typical column's variance"
+            advice = f"standardising the columns, {advice}"
+        elif loss.typical_row > MUCH_IF_ASKED:
+            lost = f"{loss.typical_row:.0%} of what sets a typical row apart"
+            advice = f"leaving out the largest rows, {advice}"
+        else:
+            return
+        warn(f"The codes of {type(self).__name__} lose {lost}. Try {advice}.")
 
     def transform(self, X: Any) -> Any:
         """Give the sparse code of each row.

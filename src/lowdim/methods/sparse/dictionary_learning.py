@@ -2,6 +2,9 @@
 
 Each mini-batch is coded exactly. Its codes go into the running sums A = Σ cᵀc and B = Σ cᵀx, in
 which old batches fade, and the atoms then take one round of block coordinate descent on those sums.
+
+Rows far from the origin would draw every atom towards their mean, and codes in such atoms are dense.
+There the first atom carries the offset, and the others are kept at right angles to it.
 """
 
 import math
@@ -12,7 +15,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from lowdim.core.arrays import nonzero_or_one, squared_lengths, stack
+from lowdim.core.arrays import squared_lengths, stack
 from lowdim.core.blocks import spans
 from lowdim.core.checks import generator, positive, whole_number
 from lowdim.core.compiled import kernel
@@ -21,14 +24,26 @@ from lowdim.core.stored import stored
 from lowdim.core.threads import blas_threads, in_order, thread_count
 from lowdim.data.rows import Rows
 from lowdim.methods.base import saved
-from lowdim.methods.sparse.atoms import first_atoms, renew, repeats
+from lowdim.methods.sparse.atoms import (
+    across,
+    angular_spread,
+    first_atoms,
+    renew,
+    repeats,
+    same_cosine,
+    unit_rows,
+    with_means_in_gaps,
+)
 from lowdim.methods.sparse.base import DictionaryMethod
 from lowdim.methods.sparse.encode import Coder, Coding
+from lowdim.methods.sparse.sparsity import affordable_coding, trial_rows, usual_penalty
 
 USUAL_BATCHES = 300
+TRIAL_BATCHES, TRIAL_BATCH_ROWS = 30, 512  # most of the fall in the objective comes in these
 FORGETTING = 10  # batch t's weight grows as this power of t, so the poor codes of the start fade
 RENEWAL_BATCHES = 20  # how often idle and repeated atoms are looked for
 IDLE = 1e-3  # an atom with less than this share of the mean weight is idle
+ONE_WAY = 0.02  # rows whose directions have less variance than this get an atom for their offset
 THREAD_ROWS = 128  # fewer signals are not worth a thread
 
 
@@ -65,6 +80,12 @@ class OnlineState:
     A: np.ndarray
     B: np.ndarray
     batches: int
+    offset_atom: bool = False  # whether the first atom carries the rows' offset
+
+    @classmethod
+    def starting_at(cls, atoms: np.ndarray, offset_atom: bool) -> "OnlineState":
+        A, B = np.zeros((len(atoms),) * 2), np.zeros(atoms.shape)
+        return cls(np.array(atoms, order="C"), A, B, 0, offset_atom)
 
     def learn(self, X: np.ndarray, coding: Coding, rng: np.random.Generator) -> float:
         """Take in one batch, and give its mean objective before the update."""
@@ -81,11 +102,39 @@ class OnlineState:
         values = codes.data.astype(float) / alpha
         _update_dictionary(self.atoms, self.A, self.B, X / alpha, codes.indptr, codes.indices, values)
         if self.batches % RENEWAL_BATCHES == 0:
-            weights = np.diagonal(self.A)
-            if (stale := (weights < IDLE * weights.mean()) | repeats(self.atoms)).any():
-                renew(self.atoms, stale, X[np.argsort(-errors)[: 50 + 2 * stale.sum()]], rng)
-                self.A[stale], self.A[:, stale], self.B[stale] = 0, 0, 0
+            self._renew_stale(X, X - fitted, rng)
+        if self.offset_atom:
+            self.atoms[1:] = unit_rows(across(self.atoms[1:], self.atoms[0]))
         return float(errors.sum() / 2 + alpha * np.abs(codes.data).sum(dtype=float)) / len(X)
+
+    def _renew_stale(self, X: np.ndarray, residuals: np.ndarray, rng: np.random.Generator) -> None:
+        """Replace idle and repeated atoms by the rows that are fitted worst."""
+        weights = np.diagonal(self.A)
+        usual_weight = weights[1:].mean() if self.offset_atom else weights.mean()
+        X = across(X, self.atoms[0]) if self.offset_atom else X
+        same = same_cosine(X)
+        stale = (weights < IDLE * usual_weight) | repeats(self.atoms, same)
+        if stale.any():
+            worst = np.argsort(-squared_lengths(residuals))[: 50 + 2 * stale.sum()]
+            renew(self.atoms, stale, np.vstack([X[worst], residuals[worst]]), same, rng)
+            self.A[stale], self.A[:, stale], self.B[stale] = 0, 0, 0
+
+
+def _with_offset_atom(X: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """First atoms: the direction of the mean, and then rows without their part along it."""
+    rows = with_means_in_gaps(trial_rows(X, count))
+    offset = unit_rows(rows.mean(axis=0, keepdims=True))[0]
+    return np.vstack([offset, first_atoms("data", count - 1, across(rows, offset), rng)])
+
+
+def _default_alpha(X: np.ndarray, start: OnlineState, positive_code: bool) -> float:
+    """The usual penalty, or less if a dictionary briefly learnt with it loses too much."""
+    usual = Coding("lasso", alpha=usual_penalty(X), positive=positive_code)
+    trial, rows, rng = deepcopy(start), trial_rows(X, len(start.atoms)), np.random.default_rng(0)
+    with blas_threads(1):
+        for _ in range(TRIAL_BATCHES):
+            trial.learn(rng.permutation(rows)[:TRIAL_BATCH_ROWS], usual, rng)
+    return positive("alpha", affordable_coding(X, trial.atoms, usual).alpha)
 
 
 class DictionaryLearning(DictionaryMethod):
@@ -99,7 +148,7 @@ class DictionaryLearning(DictionaryMethod):
         The number of atoms. None takes twice the columns, or as many as `init` has.
     alpha : float or None, default=None
         The L1 penalty; a larger one gives sparser codes. None takes min(0.15, 1.2 / √n_features) of the
-        median length of a row.
+        distance between nearby rows, and halves it until sparsity costs under 15% of the variance.
     positive_code : bool, default=False
         Allow no negative coefficient.
     init : {"data", "dct"} or array-like of shape (n_components, n_features), default="data"
@@ -116,7 +165,7 @@ class DictionaryLearning(DictionaryMethod):
     Attributes
     ----------
     components_ : ndarray of shape (n_components, n_features)
-        The atoms, each of unit length.
+        The atoms, each of unit length. If the rows lie far from the origin, the first carries their offset.
     n_components_ : int
         The number of atoms.
     alpha_ : float
@@ -166,6 +215,7 @@ class DictionaryLearning(DictionaryMethod):
         X = self._signals(rows, rng)
         self._begin(X, rng)
         self._learn(X, None if self.max_iter is None else whole_number("max_iter", self.max_iter), rng)
+        self._warn_if_lossy(X, asked=self.alpha is not None)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Learn from these rows in one pass, going on from the last fit.
@@ -201,13 +251,14 @@ class DictionaryLearning(DictionaryMethod):
         return self
 
     def _begin(self, X: np.ndarray, rng: np.random.Generator) -> None:
-        atoms = np.ascontiguousarray(first_atoms(self.init, self.n_components, X, rng))
-        self._state = OnlineState(atoms, np.zeros((len(atoms),) * 2), np.zeros(atoms.shape), 0)
+        atoms = first_atoms(self.init, self.n_components, X, rng)
+        drawn = isinstance(self.init, str) and self.init == "data"
+        offset_atom = drawn and min(atoms.shape) > 1 and len(X) > 1 and angular_spread(X) < ONE_WAY
+        if offset_atom:
+            atoms = _with_offset_atom(X, len(atoms), rng)
+        self._state = OnlineState.starting_at(atoms, offset_atom)
         if self.alpha is None:
-            sample = X[:: max(1, len(X) // 10_000)]
-            squares = squared_lengths(np.nan_to_num(sample.astype(float)))
-            typical = np.sqrt(np.median(squares[squares > 0])) if squares.any() else 0
-            self.alpha_ = float(nonzero_or_one(min(0.15, 1.2 / np.sqrt(X.shape[1])) * typical))
+            self.alpha_ = _default_alpha(X, self._state, self.positive_code)
         else:
             self.alpha_ = positive("alpha", self.alpha)
         self.history_, self.n_iter_ = np.zeros(0), 0

@@ -3,6 +3,7 @@ coefficients as the leading singular pair of the residual of the rows that use i
 """
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -15,14 +16,17 @@ from lowdim.core.threads import blas_threads
 from lowdim.data.intake import Requirements
 from lowdim.data.rows import ArrayRows, Rows
 from lowdim.linalg.eigen import signs
-from lowdim.methods.sparse.atoms import first_atoms, renew, repeats, unit_rows
+from lowdim.methods.base import saved
+from lowdim.methods.sparse.atoms import first_atoms, renew, repeats, same_cosine, unit_rows
 from lowdim.methods.sparse.base import DictionaryMethod
 from lowdim.methods.sparse.encode import Coder, Coding
+from lowdim.methods.sparse.sparsity import affordable_coding, trial_rows
 
 POWER_STEPS, POWER_TOL = 50, 1e-4  # the leading pair comes from the power method, started at the old atom
 IDLE = 0.02  # an atom with less than this share of the mean number of users is idle
 SPLIT_SIDE = 1000  # past this the test for a split costs more than an iteration
 EXACT = 1e-6  # a relative error under this leaves nothing to learn
+TRIAL_ITERATIONS = 5  # most of the fall in the error comes in these
 
 
 @kernel
@@ -111,6 +115,7 @@ def ksvd(
     peak = float(nonzero_or_one(np.nanmax(np.abs(X), initial=0)))  # the unit of codes and residuals
     penalty = X.dtype.type((coding.alpha or 0) / peak)
     atoms = np.array(atoms, X.dtype, order="C")
+    same = same_cosine(X)
     while True:
         codes = Coder.of(atoms, coding, X.dtype).encode(rows)
         residuals = np.ascontiguousarray(codes @ atoms)
@@ -126,13 +131,22 @@ def ksvd(
         errors, uses = squared_lengths(residuals).astype(float), np.diff(starts)
         error = np.sqrt(errors.sum() / cells)
         idle = (uses <= IDLE * uses.mean()) & (error > EXACT)
-        if (stale := idle | repeats(atoms)).any():
+        if (stale := idle | repeats(atoms, same)).any():
             worst = np.argsort(-errors, kind="stable")[: 50 + 10 * stale.sum()]
             fitted = codes.tocsr()[worst] @ atoms * peak
-            renew(atoms, stale, np.where(missing[worst], fitted, X[worst]), rng)
+            filled = np.where(missing[worst], fitted, X[worst])
+            renew(atoms, stale, np.vstack([filled, residuals[worst]]), same, rng)
         elif error > EXACT and len(atoms) > 1:
             _split_if_worth_it(atoms, codes, residuals, errors)
         yield Step(atoms, error * peak, float(error > EXACT))
+
+
+def _default_n_nonzero(X: np.ndarray, atoms: np.ndarray) -> int | None:
+    """A tenth of the columns, or more if a dictionary briefly learnt with that many loses too much."""
+    usual = Coding("omp", max(1, X.shape[1] // 10))
+    trial = ksvd(trial_rows(X, len(atoms)), atoms, usual, np.random.default_rng(0))
+    *_, last = islice(trial, TRIAL_ITERATIONS)
+    return affordable_coding(X, last.state, usual).n_nonzero
 
 
 class KSVD(DictionaryMethod):
@@ -145,7 +159,8 @@ class KSVD(DictionaryMethod):
     n_components : int or None, default=None
         The number of atoms. None takes twice the columns, or as many as `init` has.
     n_nonzero : int or None, default=None
-        The most atoms in a row's code. With no `max_error` either, a tenth of n_features.
+        The most atoms in a row's code. With no `max_error` either, a tenth of n_features, or as many more
+        as it takes for sparsity to cost under 15% of the variance.
     max_error : float or None, default=None
         A row's code takes no more atoms once the length of its residual is at most this.
     alpha : float or None, default=None
@@ -167,6 +182,8 @@ class KSVD(DictionaryMethod):
         The atoms, each of unit length.
     n_components_ : int
         The number of atoms.
+    n_nonzero_ : int or None
+        The most atoms in a code, as given or chosen. None if `alpha` or `max_error` alone decides.
     history_ : ndarray of shape (n_iterations,)
         The root mean square error of a cell after each iteration, those of earlier warm fits included.
     n_iter_ : int
@@ -184,7 +201,10 @@ class KSVD(DictionaryMethod):
            [2., 2.]])
     """
 
+    _saved = DictionaryMethod._saved | saved("n_nonzero_")
+
     history_: np.ndarray
+    n_nonzero_: int | None = None  # a model file without it codes with a tenth of the columns
 
     def __init__(
         self,
@@ -209,17 +229,24 @@ class KSVD(DictionaryMethod):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    @property
+    def _sparsity_given(self) -> bool:
+        return any(limit is not None for limit in (self.n_nonzero, self.max_error, self.alpha))
+
     def _coding(self) -> Coding:
-        return Coding("omp" if self.alpha is None else "lasso", self.n_nonzero, self.max_error, self.alpha)
+        n_nonzero = self.n_nonzero if self._sparsity_given else self.n_nonzero_
+        return Coding("omp" if self.alpha is None else "lasso", n_nonzero, self.max_error, self.alpha)
 
     def _fit(self, rows: Rows) -> None:
-        rng, coding = generator(self.random_state), self._coding()
+        rng = generator(self.random_state)
         X = self._signals(rows, rng)
         resume = one_of("warm_start", self.warm_start, (False, True)) and hasattr(self, "components_")
         atoms = first_atoms(self.components_ if resume else self.init, self.n_components, X, rng)
         with blas_threads(1):
-            run = iterate(ksvd(X, atoms, coding, rng), "K-SVD", self.max_iter, 0, must_converge=False)
+            self.n_nonzero_ = self.n_nonzero if self._sparsity_given else _default_n_nonzero(X, atoms)
+            run = iterate(ksvd(X, atoms, self._coding(), rng), "K-SVD", self.max_iter, 0, must_converge=False)
         self.history_ = np.r_[self.history_, run.history] if resume else run.history
         self.components_ = unit_rows(run.state).astype(rows.dtype)
         self.n_components_ = len(atoms)
         self.n_iter_ = len(run.history)
+        self._warn_if_lossy(X, asked=self._sparsity_given)
