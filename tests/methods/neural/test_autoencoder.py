@@ -41,6 +41,7 @@ def test_it_is_never_worse_than_pca(seed):
     )
 
 
+@pytest.mark.filterwarnings("error:The autoencoder gained")
 def test_a_curve_is_learnt_through_gaps():
     model, new = Autoencoder(1).fit(holed(helix(800), 0.1)), helix(200, seed=1)
     assert error(model, new) < 0.1 * error(PCA(1).fit(new), new)
@@ -98,3 +99,49 @@ model.fit(X)
     done = python("-c", script, check=False)
     close(np.load(tmp_path / "back.npy"), model.inverse_transform(model.transform(X)), 1e-12)
     assert 'pip install ".[torch]"' in done.stderr and 'pip install ".[torch]"' in done.stdout
+
+
+@pytest.mark.parametrize("init", ["pca", "random"])
+def test_it_says_when_it_gained_nothing_over_pca(init):
+    with pytest.warns(UserWarning, match=r"nothing over PCA\(2\).*60 held-out rows.*Use PCA"):
+        Autoencoder(2, init=init, max_iter=15).fit(low_rank(500, 10, 2, 0.3))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_tiny_fit_stops_once_it_overfits_and_says_nothing():
+    X = np.random.default_rng(0).random((30, 3))
+    assert Autoencoder(2).fit(X).n_iter_ < 200
+    assert Autoencoder(3).fit(X).n_iter_ == 1
+
+
+@pytest.mark.parametrize("hidden", [(), (5, 3)])
+@pytest.mark.parametrize("gaps", [False, True])
+def test_the_gradients_are_those_of_automatic_differentiation(hidden, gaps):
+    import torch
+
+    from lowdim.methods.neural.network import Half
+    from lowdim.methods.neural.training import Dataset, backpropagate
+
+    rng = np.random.default_rng(0)
+
+    def drawn(like):
+        return torch.tensor(rng.normal(size=like.shape))
+
+    shapes = [Half.starting_at(np.zeros(shape), hidden, rng) for shape in ((4, 2), (2, 6))]
+    halves, gradients = ([half.converted(drawn) for half in shapes] for _ in range(2))
+    inputs, targets = drawn(np.zeros((9, 4))), drawn(np.zeros((9, 6)))
+    observed = torch.tensor(rng.random((9, 6)) > 0.3 * gaps)
+    data = Dataset(inputs, targets * observed, observed if gaps else None, np.arange(0), np.arange(9))
+    backpropagate(halves, data, torch.arange(9), inputs, gradients)
+
+    def plain(half, X):
+        layer = X
+        for weight, bias in zip(half.weights[:-1], half.biases, strict=False):
+            layer = torch.nn.functional.gelu(layer @ weight + bias)
+        return X @ half.skip + layer @ half.weights[-1] + half.biases[-1]
+
+    arrays = [array.requires_grad_() for half in halves for array in half.arrays()]
+    loss = ((plain(halves[1], plain(halves[0], inputs)) - targets) * observed).square().mean()
+    found = [array for half in gradients for array in half.arrays()]
+    for got, want in zip(found, torch.autograd.grad(loss, arrays), strict=True):
+        close(got.numpy(), want.numpy(), 1e-10)

@@ -12,6 +12,7 @@ import numpy as np
 
 from lowdim.core import checks
 from lowdim.core.arrays import Array, cast, like, namespace, nonzero_or_one, to_device
+from lowdim.core.caveats import warn
 from lowdim.core.checks import component_count, generator, number, one_of, positive, whole_number
 from lowdim.core.devices import find_device, full_precision
 from lowdim.core.iterate import iterate
@@ -37,13 +38,15 @@ VALIDATION_SHARE, MOST_VALIDATION_ROWS = 0.12, 1500  # enough to tell the epochs
 THREAD_WORK = 3e7  # weights × batch rows, under which a second thread only gets in the way
 BATCH_ROWS, LEAST_BATCHES = 256, 4
 LEAST_STEPS, MOST_STEPS, EPOCHS = 2000, 6000, 12  # the default length of training
+LEAST_GAIN = 0.02  # of PCA's error: choosing the best epoch can gain this much by chance
+LEAST_JUDGES = 20  # fewer held-out rows cannot tell the network from PCA
 
 
 class Autoencoder(Reducer):
     """A neural network that squeezes each row through a few numbers.
 
     It takes NaN for a missing value, and trains in float32. Fitting needs PyTorch (the `torch` extra);
-    using a fitted model does not.
+    using a fitted model does not. A fit warns if it does no better than PCA on held-out rows.
 
     Parameters
     ----------
@@ -156,7 +159,7 @@ class Autoencoder(Reducer):
         threads = torch.get_num_threads()
         torch.set_num_threads(min(threads, thread_count() if large else 1))
         try:
-            with full_precision(device), torch.inference_mode(False):
+            with full_precision(device), torch.inference_mode():
                 self._train(sample, order, device, rng)
         finally:
             torch.set_num_threads(threads)
@@ -217,7 +220,7 @@ class Autoencoder(Reducer):
         self._halves = [Half.starting_at(encoder, sizes, rng), Half.starting_at(decoder, sizes[::-1], rng)]
 
     def _train(self, rows: Rows, order: np.ndarray, device: Any, rng: np.random.Generator) -> None:
-        from lowdim.methods.neural.training import Dataset, Schedule, overall_error, train
+        from lowdim.methods.neural.training import EXACT, Dataset, Schedule, mean_error, train
 
         held_out = int(np.clip(VALIDATION_SHARE * len(order), 1, MOST_VALIDATION_ROWS))
         validation, training = order[:held_out], order[held_out:]
@@ -228,10 +231,31 @@ class Autoencoder(Reducer):
         schedule = Schedule(epochs, batch_size, positive("learning_rate", self.learning_rate), noise)
         run = iterate(train(self._halves, data, schedule, rng), "Epochs", epochs, 0, must_converge=False)
         # A few validation rows can favour, by chance, a network that is worse than the start over all.
-        if self.noise or overall_error(run.state, data) < overall_error(self._halves, data):
+        if self.noise or mean_error(run.state, data, order) < mean_error(self._halves, data, order):
             self._halves = run.state
         self.history_ = np.r_[self.history_, run.history * rows.n_columns * self._unit**2]
         self.n_iter_ += len(run.history)
+        if held_out >= LEAST_JUDGES and self.hidden_ and not self.noise:
+            error, pca_error = (mean_error(net, data, validation) for net in (self._halves, self._pca(rng)))
+            if error >= (1 - LEAST_GAIN) * pca_error - EXACT:
+                self._warn_of_no_gain(held_out)
+
+    def _pca(self, rng: np.random.Generator) -> list[Half]:
+        """PCA of the same size, as a network with no hidden layer."""
+        leading = self._axes[:, : self.n_components_]
+        gains = nonzero_or_one(np.linalg.norm(leading, axis=0))
+        encoder = np.eye(self._axes.shape[1], self.n_components_) / gains
+        return [Half.starting_at(skip, (), rng) for skip in (encoder, (leading / gains).T)]
+
+    def _warn_of_no_gain(self, held_out: int) -> None:
+        changes = ["fewer components"] if self.n_components_ > 1 else []
+        changes += [] if self.scale else ["scale=True if the columns have unlike units"]
+        changes += ["more rows" if self.max_iter is None else "a larger max_iter"]
+        warn(
+            f"The autoencoder gained nothing over PCA({self.n_components_}): on {held_out:,} held-out rows "
+            f"its error is not even {LEAST_GAIN:.0%} lower. Use PCA, which is simpler, "
+            f"or try {', or '.join(changes)}."
+        )
 
     def _tensors(self, rows: Rows, device: Any) -> tuple[Array, Array, Array | None]:
         """The inputs, the targets, and a mask of the observed cells if any is missing."""
