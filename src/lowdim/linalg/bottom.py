@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh
 from sklearn.exceptions import ConvergenceWarning
 
-from lowdim.core.caveats import warn
+from lowdim.core.caveats import holding_warnings, warn
 from lowdim.core.checks import require_memory
 from lowdim.core.iterate import Run, iterate
 from lowdim.core.threads import blas_threads
@@ -48,6 +48,24 @@ def laplacian_eigenpairs(matrix: csr_array, count: int, null: np.ndarray) -> Eig
 
 def bottom_eigenpairs(matrix: csr_array, count: int) -> Eigenpairs:
     """For any matrix whose rows sum to 0, such as LLE's cost, on which multigrid does not work.
+
+    Every solver takes any mixture of eigenvectors whose eigenvalues rounding has swallowed. That matters
+    only if there are more of them than were asked for, and then there is a warning.
+    """
+    pairs, swallowed = _bottom(matrix, count), EPS * _norm(matrix)
+    if pairs.values[-1] <= swallowed and count + 1 < matrix.shape[0]:
+        one_more, _ = holding_warnings(_bottom, matrix, count + 1)
+        if one_more.values[-1] <= swallowed:
+            warn(
+                f"More than {count} eigenvalues are zero but for rounding, so the axes are an arbitrary "
+                "mixture. A larger reg or n_neighbors may tell them apart.",
+                ConvergenceWarning,
+            )
+    return pairs
+
+
+def _bottom(matrix: csr_array, count: int) -> Eigenpairs:
+    """By factorising or by iterating, whichever is cheaper.
 
     The cost of factorising is known beforehand: small for a sheet, cubic for data of many dimensions. There,
     iterating is often much quicker, so it is given up to half of that cost first.

@@ -26,6 +26,9 @@ class Links:
     def __len__(self) -> int:
         return len(self.lengths)
 
+    def subset(self, chosen: np.ndarray) -> "Links":
+        return Links(self.starts[chosen], self.ends[chosen], self.lengths[chosen])
+
     def matrix(self, size: int) -> csr_array:
         ends = (self.starts.astype(np.int32), self.ends.astype(np.int32))
         return csr_array((np.maximum(self.lengths, LEAST_LENGTH), ends), shape=(size, size))

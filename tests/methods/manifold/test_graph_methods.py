@@ -67,6 +67,7 @@ def test_modified_lle_unrolls_the_roll(n_landmarks):
     assert explained(truth, LLE(method="modified", n_landmarks=n_landmarks).fit_transform(rows)).min() > 0.99
 
 
+@pytest.mark.filterwarnings("error")
 def test_isomap_recovers_pose_and_lighting():
     faces = np.load(reference("images/isomap_faces.npz"))
     Z = Isomap(3, n_neighbors=6).fit_transform(faces["images"].reshape(698, -1))
@@ -104,7 +105,8 @@ def test_spread_neighbours_do_better_on_scan_lines():
 
 
 @pytest.mark.parametrize("model", [Isomap(n_neighbors="auto"), LLE(n_neighbors="auto", method="modified")])
-def test_auto_avoids_short_circuits(model):
+def test_auto_avoids_short_circuits(model, monkeypatch):
+    monkeypatch.setattr("lowdim.neighbors.false_links.MOST_LINKS", 0)  # the choice alone must avoid them
     rows, truth = swiss_roll(600)
     assert explained(truth, model.fit_transform(rows))[0] > 0.98
     assert explained(truth, model.set_params(n_neighbors=30).fit_transform(rows))[0] < 0.98

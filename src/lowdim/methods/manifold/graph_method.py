@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 from sklearn.base import clone
 
 from lowdim.core.arrays import Array, like, nonzero_or_one, take_rows, to_host
-from lowdim.core.caveats import warn
+from lowdim.core.caveats import holding_warnings, warn
 from lowdim.core.checks import enough_rows, generator, whole_number
 from lowdim.core.precision import dtype_of
 from lowdim.data.fingerprints import KnownRows
@@ -17,7 +18,10 @@ from lowdim.methods.base import saved
 from lowdim.methods.manifold.base import ManifoldMethod
 from lowdim.methods.manifold.preimage import KEPT_ROWS
 from lowdim.methods.traits import DataShape, Traits
+from lowdim.neighbors.distances import Anchors
+from lowdim.neighbors.false_links import unfolded
 from lowdim.neighbors.given_graph import holds_graph, is_graph, marked, stored_neighbors
+from lowdim.neighbors.graph import edges
 from lowdim.neighbors.neighbor_graph import NeighborGraph, neighbor_graph
 from lowdim.neighbors.search import Neighborhoods
 from lowdim.neighbors.tether import tethered
@@ -26,6 +30,8 @@ STREAMED_ROWS = 50_000  # of data that is not in memory, the sample that makes t
 CANDIDATES = (5, 7, 10, 14, 20, 30)  # for n_neighbors="auto"
 TRIAL_ROWS = 1500
 JUDGED_NEIGHBORS = 10
+CHECKED_ROWS = 10_000  # a method that only warns of false links looks for them in up to this many rows
+IN_ORDER = 0.98  # a first axis with this rank correlation to the length of a sheet has unrolled it
 TETHER_NEIGHBORS = 10  # the distance to the last of these is the measure of "near"
 
 
@@ -134,7 +140,7 @@ class GraphMethod(ManifoldMethod):
         scores = {}
         for count in np.unique(np.clip(CANDIDATES, self.n_components_ + 1, sample.most_neighbors)).tolist():
             trial.n_components_, trial.n_neighbors_ = self.n_components_, count
-            Y = trial._embed(sample, rng)
+            Y, _ = holding_warnings(trial._embed, sample, rng)  # they say nothing of the final fit
             found = cKDTree(Y).query(Y, judged + 1)[1][:, 1:]
             scores[count] = (found[:, None] == truth[:, :, None]).any(axis=2).mean()
         return max(scores, key=scores.__getitem__)
@@ -170,6 +176,24 @@ class GraphMethod(ManifoldMethod):
         if self._tethered:
             count = max(count, min(TETHER_NEIGHBORS, len(anchors)))
         return prepared, self._search.query(prepared, count)
+
+
+def warn_if_folded(anchors: Anchors, near: Neighborhoods, Y: np.ndarray) -> None:
+    """For a method that keeps false links. A graph in pieces has its own warning."""
+    if len(anchors) > CHECKED_ROWS:
+        return
+    links = edges(near)
+    if connected_components(links, directed=False)[0] > 1:
+        return
+    sheet = unfolded(links.maximum(links.T), anchors)
+    if sheet is None:
+        return
+    ranks, true_ranks = Y[:, 0].argsort().argsort(), sheet.along.argsort().argsort()
+    if abs(np.corrcoef(ranks, true_ranks)[0, 1]) < IN_ORDER:
+        warn(
+            "Some links of the neighbour graph seem to jump across a fold, so the map may be folded too. "
+            "Try a smaller n_neighbors, or Isomap, which can leave such links out."
+        )
 
 
 def _as_graph(distances: Array) -> csr_array:

@@ -6,17 +6,19 @@ At scale, paths start only from landmarks (de Silva and Tenenbaum 2002), so memo
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 from lowdim.core.arrays import Array
+from lowdim.core.caveats import warn
 from lowdim.core.checks import require_memory
-from lowdim.core.precision import DOUBLE, approximate_type
-from lowdim.data.rows import ArrayRows, Rows
-from lowdim.linalg.eigen import signs
-from lowdim.linalg.projection import Projection
+from lowdim.core.precision import approximate_type
+from lowdim.data.rows import Rows, sample_positions
 from lowdim.methods.base import saved
 from lowdim.methods.manifold.graph_method import GraphMethod
-from lowdim.neighbors.geodesics import geodesics
+from lowdim.methods.manifold.landmark_scaling import Scaling, landmark_scaling
+from lowdim.neighbors.false_links import DETOURS, FLAT, least_geodesics, unfolded
+from lowdim.neighbors.geodesics import all_geodesics, geodesics
 from lowdim.neighbors.landmarks import choose_landmarks, landmark_map
 from lowdim.neighbors.neighbor_graph import NeighborGraph
 from lowdim.neighbors.search import Neighborhoods
@@ -24,6 +26,9 @@ from lowdim.neighbors.search import Neighborhoods
 EXACT_ROWS = 2500
 LANDMARKS = 200
 RESIDUAL_PAIRS = 1_000_000
+WANTED_ERROR, LARGE_ERROR = 0.07, 0.12  # more landmarks are taken above the first; the second shows on a plot
+MOST_LANDMARKS, MOST_GEODESICS = 1600, 2**26  # bounds on the time and the memory that more landmarks take
+LANDMARK_ROUNDS = 3
 
 
 class Isomap(GraphMethod):
@@ -43,7 +48,7 @@ class Isomap(GraphMethod):
         or a sparse neighbour graph, and `transform` the same from new rows to the training rows.
     n_landmarks : "auto", int or None, default="auto"
         The rows that paths start from. "auto" is exact up to 2,500 distinct rows and takes 200 landmarks
-        beyond. None is always exact.
+        beyond, or up to 1,600 while `landmark_error_` is large. None is always exact.
     random_state : int, Generator or None, default=0
         Seeds the choice of landmarks and samples. None gives another result on each run.
     n_jobs : int or None, default=None
@@ -63,6 +68,11 @@ class Isomap(GraphMethod):
         The measured share of true neighbours found; 1 if the search was exact.
     n_landmarks_ : int or None
         The number of landmarks; None if the solution is exact.
+    landmark_error_ : float or None
+        How far the map is from solving the exact problem, as a share of its size, measured at the landmarks.
+        0 if every row of the graph is a landmark; None for a model saved without it.
+    n_false_links_ : int
+        The links that were left out of the graph, because they seemed to jump across a fold.
     n_components_ : int
         The number of coordinates.
 
@@ -74,7 +84,12 @@ class Isomap(GraphMethod):
     array([-1.625, -0.625,  0.375,  1.875])
     """
 
-    _saved = GraphMethod._saved | saved("residual_variance_", geodesics="_geodesics", map="_map")
+    _saved = GraphMethod._saved | saved(
+        "residual_variance_", "landmark_error_", "n_false_links_", geodesics="_geodesics", map="_map"
+    )
+
+    landmark_error_: float | None = None  # as in models saved without these
+    n_false_links_ = 0
 
     def __init__(
         self,
@@ -100,39 +115,74 @@ class Isomap(GraphMethod):
     def _graph_rows(self, rows: Rows, rng: np.random.Generator) -> np.ndarray:
         return np.arange(rows.n_rows) if self.n_landmarks is None else super()._graph_rows(rows, rng)
 
+    def _learn(self, rows: Rows) -> None:
+        super()._learn(rows)
+        if self.landmark_error_ is not None and self.landmark_error_ > LARGE_ERROR:
+            warn(
+                f"With {self.n_landmarks_:,} landmarks the map is only rough: landmark_error_ is "
+                f"{self.landmark_error_:.2f}. Raise n_landmarks, or set it to None for the exact map."
+            )
+
     def _embed(self, graph: NeighborGraph, rng: np.random.Generator) -> np.ndarray:
-        size, count, first = len(graph), self.n_components_, graph.first
-        chosen = choose_landmarks(self.n_landmarks, size, count, EXACT_ROWS, LANDMARKS, rng)
-        landmarks = np.sort(np.argsort(first)[chosen])
-        exact = len(landmarks) == size
-        dtype = DOUBLE if exact else approximate_type(size * len(landmarks))
-        needed = (
-            24.0 * size**2 if exact else size * (dtype.itemsize * len(landmarks) + 48 * self.n_neighbors_)
-        )
-        require_memory(needed, f"Isomap of {size:,} rows", "Set n_landmarks lower.")
+        size = len(graph)
+        chosen = choose_landmarks(self.n_landmarks, size, self.n_components_, EXACT_ROWS, LANDMARKS, rng)
+        landmarks = np.sort(np.argsort(graph.first)[chosen])
+        cell = approximate_type(size * len(landmarks)).itemsize
+        per_row = 24.0 * size if len(landmarks) == size else cell * len(landmarks) + 48 * self.n_neighbors_
+        require_memory(size * per_row, f"Isomap of {size:,} rows", "Set n_landmarks lower.")
         links, self.n_pieces_ = graph.connected(self.n_neighbors_)
-        self._geodesics = geodesics(links, landmarks, dtype)
-        del links
-        between = self._geodesics[landmarks].astype(float)
-        self._map = landmark_map((between + between.T) ** 2 / -8, count).projection
-        Y = ArrayRows(self._geodesics).map(self._triangulated, count)
-        if not exact:  # the landmarks' axes are only roughly those of all the rows
-            self._turn_to_principal_axes(Y)
-            self.n_landmarks_ = len(landmarks)
-        self.residual_variance_ = self._residual_variances(Y, landmarks, first)
+        Y = self._scaled(links, landmarks, graph.first, rng)
+        self.n_false_links_ = 0
+        if self.residual_variance_[:2].min() > FLAT and (mended := unfolded(links, graph.anchors)):
+            if mended.n_false:
+                self.n_false_links_ = mended.n_false
+                Y = self._scaled(mended.graph, landmarks, graph.first, rng)
+            else:
+                warn(
+                    "Some links of the neighbour graph seem to jump across a fold, and cannot be told "
+                    "from true ones, so the map may be folded too. Try a smaller n_neighbors."
+                )
+        if self._geodesics.shape[1] < size:
+            self.n_landmarks_ = self._geodesics.shape[1]
         return Y * graph.anchors.length
+
+    def _scaled(
+        self, links: csr_array, landmarks: np.ndarray, first: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Classical scaling of the geodesics, which are kept."""
+        self._geodesics = np.zeros((0, 0))  # frees those of an earlier graph
+        if len(landmarks) == len(first):
+            self._geodesics = all_geodesics(links)
+            kernel = np.square(self._geodesics)
+            kernel *= -0.5
+            exact = landmark_map(kernel, self.n_components_)
+            Y, self._map, self.landmark_error_ = exact.coordinates, exact.projection, 0.0
+        else:
+            scaling, landmarks = self._through_landmarks(links, landmarks, np.argsort(first), rng)
+            Y, self._map, self.landmark_error_ = scaling.coordinates, scaling.projection, scaling.error
+        self.residual_variance_ = self._residual_variances(Y, landmarks, first)
+        return Y
+
+    def _through_landmarks(
+        self, links: csr_array, landmarks: np.ndarray, order: np.ndarray, rng: np.random.Generator
+    ) -> tuple[Scaling, np.ndarray]:
+        """The map, and its landmarks: with "auto", more than those given if the error is large."""
+        size, drawn = len(order), len(landmarks)
+        dtype = approximate_type(size * drawn)
+        most = min(MOST_LANDMARKS, MOST_GEODESICS // size)
+        self._geodesics = geodesics(links, landmarks, dtype)
+        scaling = landmark_scaling(self._geodesics, landmarks, drawn, self.n_components_)
+        for _ in range(LANDMARK_ROUNDS if self.n_landmarks == "auto" else 0):
+            added = _more_landmarks(scaling, landmarks, most, order, rng)
+            if not len(added):
+                break
+            landmarks = np.r_[landmarks, added]
+            self._geodesics = np.hstack([self._geodesics, geodesics(links, added, dtype)])
+            scaling = landmark_scaling(self._geodesics, landmarks, drawn, self.n_components_)
+        return scaling, landmarks
 
     def _triangulated(self, distances: np.ndarray) -> np.ndarray:
         return self._map.scores(np.square(distances, dtype=float) / -2)
-
-    def _turn_to_principal_axes(self, Y: np.ndarray) -> None:
-        centre, filled = Y.mean(axis=0), Y.any(axis=0)
-        Y -= centre
-        turn = np.linalg.eigh(Y.T @ Y)[1][:, ::-1] * filled
-        turn *= signs(Y @ turn)
-        Y[:] = Y @ turn
-        shift = np.linalg.lstsq(self._map.forward.T, centre)[0]
-        self._map = Projection(self._map.mean + shift, self._map.forward @ turn, self._map.backward)
 
     def _residual_variances(self, Y: np.ndarray, landmarks: np.ndarray, first: np.ndarray) -> np.ndarray:
         rows = np.argsort(first)[:: max(1, len(Y) * len(landmarks) // RESIDUAL_PAIRS)]
@@ -150,5 +200,23 @@ class Isomap(GraphMethod):
     def _place_new(self, prepared: Array, near: Neighborhoods) -> np.ndarray:
         distances = np.full((len(near.indices), self._geodesics.shape[1]), np.inf)
         for indices, steps in zip(near.indices.T, near.distances.T, strict=True):
-            np.minimum(distances, self._geodesics[indices] + steps[:, None], out=distances)
+            onward = self._geodesics[indices]
+            if self.n_false_links_:  # a new row keeps to the layer of its nearest neighbour
+                detours = least_geodesics(onward, self._geodesics[near.indices[:, 0]])
+                steps = np.where(detours > min(DETOURS) * (steps + near.distances[:, 0]), np.inf, steps)
+            np.minimum(distances, onward + steps[:, None], out=distances)
         return self._triangulated(distances) * self._search.anchors.length
+
+
+def _more_landmarks(
+    scaling: Scaling, landmarks: np.ndarray, most: int, order: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """The remote rows, if there are any; else a draw from `order`, if the error is large."""
+    if len(scaling.remote):
+        return scaling.remote
+    if scaling.error <= WANTED_ERROR:
+        return landmarks[:0]
+    growth = max(2, (scaling.error / WANTED_ERROR) ** 2)  # the error falls with the root of the landmarks
+    wanted = min(most, int(growth * len(landmarks))) - len(landmarks)
+    others = order[~np.isin(order, landmarks)]
+    return others[sample_positions(len(others), wanted, rng)] if wanted > 0 else landmarks[:0]

@@ -16,7 +16,7 @@ from lowdim.data.rows import Rows
 from lowdim.linalg.bottom import bottom_eigenpairs
 from lowdim.linalg.eigen import signs
 from lowdim.methods.base import saved
-from lowdim.methods.manifold.graph_method import GraphMethod
+from lowdim.methods.manifold.graph_method import GraphMethod, warn_if_folded
 from lowdim.methods.manifold.local_weights import (
     barycentric,
     grams_of_distances,
@@ -170,6 +170,7 @@ class LLE(GraphMethod):
             cost = modified_cost(near.indices, weights, grams, count)
         pairs = bottom_eigenpairs(cost, count)
         self.reconstruction_error_, self.n_pieces_ = float(pairs.values.sum()), len(links) + 1
+        warn_if_folded(anchors, near, pairs.vectors)
         return pairs.vectors * signs(pairs.vectors)
 
     def _place_new(self, prepared: Array, near: Neighborhoods) -> np.ndarray:

@@ -18,7 +18,7 @@ from lowdim.data.rows import Rows
 from lowdim.linalg.eigen import Eigenpairs
 from lowdim.methods.base import saved
 from lowdim.methods.manifold.diffusion import Density, affinities, first_of, slowest_modes, weights_and_masses
-from lowdim.methods.manifold.graph_method import GraphMethod
+from lowdim.methods.manifold.graph_method import CHECKED_ROWS, GraphMethod, warn_if_folded
 from lowdim.methods.traits import Traits
 from lowdim.neighbors.neighbor_graph import NeighborGraph
 from lowdim.neighbors.search import Neighborhoods
@@ -114,9 +114,11 @@ class SpectralEmbedding(GraphMethod):
         alpha, time = number("alpha", self.alpha, 0, 1), number("diffusion_time", self.diffusion_time)
         count = component_count(self.n_components_, len(graph) - 1, f"{len(graph)} distinct rows")
         candidates = graph.nearest(min(TIE_CANDIDATES * self.n_neighbors_, graph.most_neighbors))
-        self._density = Density.of(first_of(candidates, self.n_neighbors_), alpha)
+        near = first_of(candidates, self.n_neighbors_)
+        self._density = Density.of(near, alpha)
         weights, masses = weights_and_masses(candidates, self.n_neighbors_, graph.counts, self._density)
-        del candidates
+        checked = near if len(graph) <= CHECKED_ROWS else None
+        del candidates, near
         self.n_pieces_, self._piece = connected_components(weights, directed=False)
         members = np.split(np.argsort(self._piece, kind="stable"), np.cumsum(np.bincount(self._piece))[:-1])
         largest = int(np.argmax(np.bincount(self._piece)))
@@ -127,6 +129,8 @@ class SpectralEmbedding(GraphMethod):
             size = np.sqrt(len(rows) / len(members[largest]))  # its area on the map follows its rows
             coordinates[rows] = size * modes.vectors * np.exp(-time * modes.values)
             self._rates[piece] = modes.values
+        if checked is not None:
+            warn_if_folded(graph.anchors, checked, coordinates)
         self.eigenvalues_ = self._rates[largest]
         self._centres = _side_by_side([coordinates[rows] for rows in members])
         return coordinates + self._centres[self._piece]
