@@ -70,6 +70,11 @@ def test_rings_tubes_and_tables_keep_every_link(X):
     assert procrustes(theirs, Isomap().fit_transform(X))[2] < 1e-10
 
 
+def test_a_roll_that_false_links_have_crumpled_is_unrolled():
+    X, position = make_swiss_roll(500, noise=0.5, random_state=22)
+    assert order_kept(Isomap().fit_transform(X), position) > 0.99
+
+
 def test_false_links_that_cannot_be_removed_are_reported():
     with pytest.warns(UserWarning, match="across a fold"):
         assert Isomap().fit(make_swiss_roll(1000, noise=1.0, random_state=3)[0]).n_false_links_ == 0

@@ -9,7 +9,7 @@ directions Q (Frieze, Kannan and Vempala 2004) are found first, and then the sma
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -48,7 +48,10 @@ def landmark_scaling(distances: np.ndarray, landmarks: np.ndarray, drawn: int, c
         return plain
     refined = _measured(distances, landmarks, drawn, _from_columns(distances, landmarks, directions, count))
     fills_as_many = refined.coordinates.any(axis=0).sum() >= plain.coordinates.any(axis=0).sum()
-    return refined if fills_as_many and refined.error < plain.error else plain
+    if not fills_as_many or refined.error >= plain.error:
+        return plain
+    # The columns give a remote row an axis, but only as a landmark does it get the right length.
+    return replace(refined, remote=np.union1d(plain.remote, refined.remote))
 
 
 def _by_blocks(work: BlockWork, distances: np.ndarray) -> Iterator[np.ndarray]:
