@@ -1,18 +1,31 @@
 """Kernels between rows and a set of anchors, and the pre-image that is special to the RBF kernel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim.core.arrays import Array, cast, dense, like, namespace, nonzero_or_one, squared_lengths, to_host
+from lowdim.core.arrays import (
+    Array,
+    cast,
+    dense,
+    is_tensor,
+    like,
+    namespace,
+    nonzero_or_one,
+    squared_lengths,
+    to_host,
+)
+from lowdim.core.blocks import LEAST_ROWS, spans
 from lowdim.core.checks import number, one_of, positive
 from lowdim.core.stored import stored
+from lowdim.core.threads import in_order
 from lowdim.neighbors.distances import Anchors, squared_distances
 
 KERNELS = ("rbf", "poly", "polynomial", "sigmoid", "cosine", "linear", "precomputed")
 CENTRED = ("rbf", "linear", "cosine")  # once centred in feature space, these do not depend on the origin
+UNBOUNDED = ("linear", "poly", "polynomial")  # with these, a few long rows can make a component
 PREIMAGE_STEPS = 100
 PREIMAGE_TOL = 1e-7  # of the kernel's width
 
@@ -36,12 +49,13 @@ class Kernel:
             one_of("kernel, unless a function,", name, KERNELS)
         metric = name if name in ("cosine", "precomputed") else "euclidean"
         anchors = Anchors.of(rows, metric, positions, raw=name not in CENTRED)
-        if gamma is None and name == "rbf":
-            points = cast(anchors.points, float)
-            variance = squared_lengths(points).mean() - (points.mean(axis=0) ** 2).sum()
-            gamma = 1 / nonzero_or_one(2 * max(variance, 0) * anchors.unit**2)
         gamma = 1 / rows.shape[1] if gamma is None else positive("gamma", gamma)
         return cls(name, anchors, gamma, number("degree", degree), number("coef0", coef0, -np.inf))
+
+    def at(self, rows: Array, positions: np.ndarray) -> "Kernel":
+        """The same kernel, in the same units, with other training rows as its anchors."""
+        anchors = self.anchors if self.anchors.columns is None else replace(self.anchors, columns=positions)
+        return replace(self, anchors=replace(anchors, points=anchors.prepare(rows)))
 
     @property
     def size(self) -> float:
@@ -56,7 +70,7 @@ class Kernel:
         if callable(self.name):
             from sklearn.metrics.pairwise import pairwise_kernels
 
-            values = like(pairwise_kernels(dense(to_host(X)), dense(points), metric=self.name), X)
+            values = like(pairwise_kernels(dense(to_host(X)), dense(to_host(points)), metric=self.name), X)
         else:
             values = dense(X @ like(points, X).T)
         with np.errstate(all="ignore"):
@@ -71,8 +85,26 @@ class Kernel:
                 )
         return values
 
+    def among(self, X: Array) -> Array:
+        """The float64 matrix of the anchors, whose rows are X. Of a Gaussian one, half is worked out."""
+        if self.name != "rbf" or is_tensor(X):
+            return self(cast(X, float))
+        points = self.anchors.prepare(cast(X, float))
+        matrix = np.empty((X.shape[0], X.shape[0]))
+
+        def fill(span: slice) -> None:
+            strip = self._of_squares(squared_distances(points[span], points[: span.stop]))
+            matrix[span, : span.stop] = strip
+            matrix[: span.start, span] = strip[:, : span.start].T
+
+        list(in_order(fill, spans(len(matrix), LEAST_ROWS)))
+        return matrix
+
     def _gaussian(self, prepared: Array) -> Array:
-        values = squared_distances(prepared, self.anchors.points)
+        return self._of_squares(squared_distances(prepared, self.anchors.points))
+
+    def _of_squares(self, values: Array) -> Array:
+        """The Gaussian of these squared distances, in their place."""
         values *= -self.gamma * self.anchors.unit**2
         return namespace(values).exp(values, out=values)
 
