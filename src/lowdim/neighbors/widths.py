@@ -30,7 +30,8 @@ AXIS_TOL = 1e-4  # the components only put the rows in order
 def mean_squared_distance(points: Array) -> float:
     """Between the rows that are not wild. It is 0 only if all the rows are the same."""
     lengths = squared_lengths(points)
-    sound = np.ones(points.shape[0], bool)
+    from_origin = to_host(lengths)  # the first judge, since the wildest rows would carry a mean away
+    sound = from_origin <= WILD**2 * _bulk(from_origin)
     for _ in range(TRIMMING_ROUNDS):
         centre = points.T @ like(sound / sound.sum(), points)
         squares = np.maximum(to_host(lengths - 2 * (points @ centre) + centre @ centre), 0)

@@ -99,7 +99,7 @@ def test_the_width_of_clean_data_is_its_mean_squared_distance():
 
 
 @settings(max_examples=15, deadline=None, derandomize=True)
-@given(st.lists(st.floats(3, 12), min_size=1, max_size=10), st.sampled_from([np.asarray, sparse.csr_array]))
+@given(st.lists(st.floats(3, 30), min_size=1, max_size=10), st.sampled_from([np.asarray, sparse.csr_array]))
 def test_wild_cells_do_not_set_the_width(powers, form):
     rows = np.random.default_rng(0).poisson(0.3, (100, 70)).astype(float)
     want = KernelPCA().fit(rows[len(powers) :]).gamma_

@@ -103,6 +103,7 @@ class KernelPCA(ManifoldMethod):
         map="_map",
     )
 
+    eigenvalues_: np.ndarray
     landmark_error_: float | None = None
 
     def __init__(
