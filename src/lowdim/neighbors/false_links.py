@@ -29,6 +29,7 @@ PROBES = 24  # rows that paths start from, to judge a graph
 FLAT = 0.01  # the residual variance of an unrolled sheet is under this, noise and all
 CRUMPLED = 0.15  # rings and tubes stay under this, and a sheet with many false links goes over it
 SHAPELESS = 0.35  # in three dimensions; a sheet with false links stays under it
+THIN = 0.12  # in three dimensions; above this, clusters of many dimensions can pass for a folded sheet
 SOME_GAIN, CLEAR_GAIN = 3.0, 10.0  # times less residual variance without the suspects: to warn, and to prune
 SURE_SHARES = (0.4, 0.6, 0.8)  # of the links, to grow from: too few leave tears, too many hold a false link
 DETOURS = (4.0, 6.0, 9.0)  # times a link's length, allowed in turn; the longer ones close tears
@@ -65,15 +66,16 @@ def unfolded(graph: csr_array, anchors: Anchors) -> Unfolded | None:
     probes = sample_positions(size, PROBES, np.random.default_rng(0))
     paths = geodesics(graph, probes, DOUBLE)
     residual = _residual_variance(paths, probes, _flat_map(paths, probes, 2))
-    if residual < FLAT or _residual_variance(paths, probes, _flat_map(paths, probes, 3)) > SHAPELESS:
+    in_space = _residual_variance(paths, probes, _flat_map(paths, probes, 3))
+    if residual < FLAT or in_space > SHAPELESS:
         return None
     better = [sheet for sheet in _sheets(graph, probes) if sheet.residual < residual / SOME_GAIN]
-    doubt = None
+    doubt, seems_folded = None, residual > CRUMPLED and in_space < THIN
     for sheet in sorted(better, key=lambda sheet: sheet.residual):
         rate = _parting_rate(sheet, anchors)
         if rate < FACE_TO_FACE and sheet.residual < min(FLAT, residual / CLEAR_GAIN):
             return Unfolded(sheet.graph, len(sheet.suspects), sheet.along)
-        if doubt is None and rate < PERHAPS_FACE_TO_FACE and residual > CRUMPLED:
+        if doubt is None and rate < PERHAPS_FACE_TO_FACE and seems_folded:
             doubt = Unfolded(graph, 0, sheet.along)
     return doubt
 

@@ -7,7 +7,7 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import procrustes
 from scipy.stats import spearmanr
 from sklearn import manifold
-from sklearn.datasets import load_wine, make_swiss_roll
+from sklearn.datasets import load_digits, load_wine, make_swiss_roll
 from sklearn.exceptions import ConvergenceWarning
 
 from lowdim import LLE, Isomap, SpectralEmbedding
@@ -73,6 +73,10 @@ def test_rings_tubes_and_tables_keep_every_link(X):
 def test_a_roll_that_false_links_have_crumpled_is_unrolled():
     X, position = make_swiss_roll(500, noise=0.5, random_state=22)
     assert order_kept(Isomap().fit_transform(X), position) > 0.99
+
+
+def test_digits_are_not_taken_for_a_folded_sheet():
+    assert Isomap().fit(load_digits().data).n_false_links_ == 0
 
 
 def test_false_links_that_cannot_be_removed_are_reported():
