@@ -9,9 +9,10 @@ import sys
 from typing import Any, TypeAlias
 
 import numpy as np
-from scipy.sparse import issparse, vstack
+from scipy.sparse import csr_array, issparse, vstack
 
 from lowdim.core.blocks import BLOCK_CELLS
+from lowdim.core.devices import device_limits
 from lowdim.core.precision import dtype_of
 
 Array: TypeAlias = Any  # a NumPy array, a SciPy CSR array or a tensor
@@ -56,7 +57,8 @@ def to_device(values: Array, device: Any, dtype: Any) -> Array:
         return to_host(values, dtype) if issparse(values) else np.asarray(to_host(values), dtype=dtype)
     if not is_tensor(values):
         values = sys.modules["torch"].from_numpy(np.array(dense(values), dtype=dtype, order="C"))
-    return cast(values, dtype).to(device)
+    with device_limits(device):
+        return cast(values, dtype).to(device)
 
 
 def like(values: Array, block: Array, dtype: Any = None) -> Array:
@@ -87,6 +89,22 @@ def stack(parts: list[Array]) -> Array:
 
 def take_rows(X: Array, positions: np.ndarray) -> Array:
     return X[like(positions, X, np.int64)]
+
+
+def replace_rows(X: Array, chosen: Array, others: Array) -> Array:
+    """`X`, which may be overwritten, with the rows of `others` where `chosen` is true."""
+    if is_tensor(X):  # indexing by a mask would wait for the device to count it
+        return others.where(chosen[:, None], X)
+    X[chosen] = others[chosen]
+    return X
+
+
+def sums_by_group(X: Array, groups: np.ndarray, factors: np.ndarray) -> Array:
+    """The sum of the rows in each group, each times its factor. Groups are numbered from 0."""
+    if is_tensor(X):
+        sums = X.new_zeros((int(groups.max()) + 1, X.shape[1]))
+        return sums.index_add_(0, like(groups, X, np.int64), scale_rows(X, factors))
+    return dense(like(csr_array((factors, (groups, np.arange(len(groups))))), X) @ X)
 
 
 def scale_rows(X: Array, factors: Array) -> Array:

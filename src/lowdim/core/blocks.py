@@ -4,7 +4,7 @@ BLOCK_CELLS = 2**20  # a few megabytes: large enough for BLAS, small enough for 
 CACHE_CELLS = 2**16  # for work that goes over its cells many times: they stay in the second-level cache
 BLOCK_ROWS = 2**15  # float32 sums over more rows than this lose digits
 LEAST_ROWS = 256  # products over fewer rows than this leave BLAS idle
-GPU_BLOCKS = 32  # a card needs blocks this many times larger to be kept busy
+GPU_BLOCKS = 32  # a card needs this many times more cells to be kept busy; BLOCK_ROWS still holds
 RESIDENT_BYTES = 2**27  # files and mapped arrays up to this size are simply held in memory
 
 

@@ -16,9 +16,10 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim.core.arrays import Array, device_of, is_tensor, stack, take_rows, to_host
+from lowdim.core.arrays import Array, device_of, is_tensor, stack, take_rows, to_device, to_host
 from lowdim.core.blocks import BLOCK_CELLS, BLOCK_ROWS, GPU_BLOCKS, RESIDENT_BYTES, spans
 from lowdim.core.checks import require_memory
+from lowdim.core.devices import is_card, room_on
 from lowdim.core.levels import ColumnLevels
 from lowdim.core.precision import dtype_of
 from lowdim.core.progress import progress
@@ -71,9 +72,9 @@ class Rows(ABC):
 
     def block_rows(self, width: float = 0, cells: int = BLOCK_CELLS) -> int:
         """Rows to a block, for work that holds `width` numbers for each row."""
-        size = min(BLOCK_ROWS, max(1, int(cells / max(1, self.cells_per_row, width))))
-        on_card = self.device is not None and self.device.type != "cpu"
-        return size * GPU_BLOCKS if on_card else size
+        if is_card(self.device):
+            cells *= GPU_BLOCKS
+        return min(BLOCK_ROWS, max(1, int(cells / max(1, self.cells_per_row, width))))
 
     def reduce(self, work: Callable[[Block], T], merge: Callable[[T, T], T] = add, size: int = 0) -> T:
         """Merge `work(block)` over all blocks, in row order."""
@@ -167,6 +168,7 @@ class ArrayRows(Rows):
         self.sparse = issparse(X) and self.requirements.sparse and self.device is None
         self._mapping = _large_shared_mapping(X)
         self.resident = self._mapping is None
+        self._uploaded: dict[Any, Block] = {}  # by device; shared with the copies that `requiring` makes
 
     @property
     def n_rows(self) -> int:
@@ -180,9 +182,26 @@ class ArrayRows(Rows):
     def weight(self) -> Any:
         return self._all.weight
 
+    def _held(self) -> Block:
+        """All the rows. Those in memory go to a card once, if they fit, and not on every pass."""
+        if not is_card(self.device) or not self.resident or is_tensor(self._all.X):
+            return self._all
+        if self.device not in self._uploaded:
+            self._uploaded[self.device] = self._upload()
+        return self._uploaded[self.device]
+
+    def _upload(self) -> Block:
+        X = room_on(self.device, (self.n_rows, self.n_columns), self.dtype)
+        if X is None:
+            return self._all
+        for span in spans(self.n_rows, self.block_rows()):
+            X[span].copy_(to_device(self._all.X[span], "cpu", self.dtype))
+        return replace(self._all, X=X)
+
     def _blocks(self, size: int) -> Iterator[Block]:
+        held = self._held()
         for span in spans(self.n_rows, size):
-            yield self._all[span]
+            yield held[span]
             if self._mapping is not None:
                 self._mapping.madvise(mmap.MADV_DONTNEED)  # pages that were read count as our memory
 
@@ -210,7 +229,7 @@ class ArrayRows(Rows):
     def whole(self) -> Array:
         if not self.resident or (issparse(self._all.X) and not self.sparse):
             return super().whole()
-        X = self._taken(self._all).X
+        X = self._taken(self._held()).X
         self._checked = True
         return X
 

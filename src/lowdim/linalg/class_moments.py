@@ -5,10 +5,10 @@ from functools import partial, reduce
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import issparse
 from sklearn.utils.multiclass import type_of_target
 
-from lowdim.core.arrays import dense, like, scale_rows, take_rows, to_host
+from lowdim.core.arrays import dense, scale_rows, sums_by_group, take_rows, to_host
 from lowdim.core.stored import stored
 from lowdim.data.intake import Block
 from lowdim.data.rows import Rows
@@ -92,16 +92,16 @@ def block_class_moments(block: Block, form: Form, dtype: Any) -> ClassMoments:
         return ClassMoments(classes, 0, np.zeros(0), np.zeros((0, block.X.shape[1])), np.zeros(0), form)
     X = safe_for_squares(block.X, dtype)
     totals = np.bincount(codes, weights)
-    averaging = csr_array((weights / totals[codes], (codes, np.arange(len(y)))))
+    shares = weights / totals[codes]
     if issparse(X):
-        origins, means = 0.0, dense(averaging @ X)
+        origins, means = 0.0, sums_by_group(X, codes, shares)
     else:
         # Measuring from a member of each class is exact under any offset, and gives exact zeros
         # for a column that is constant inside a class.
         members = take_rows(X, first)
         steps = take_rows(-members, codes)
         steps += X
-        origins, means, X = to_host(members, float), to_host(like(averaging, X) @ steps, float), steps
+        origins, means, X = to_host(members, float), to_host(sums_by_group(steps, codes, shares), float), steps
     if block.weight is not None:
         X = scale_rows(X, np.sqrt(weights))
     within = to_host(scatter_about_zero(X, form)) - scatter_about_zero(means * np.sqrt(totals)[:, None], form)

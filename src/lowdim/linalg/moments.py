@@ -153,7 +153,8 @@ def block_moments(block: Block, form: Form, dtype: Any = np.float64) -> Moments:
     shift = _shift(X, always=form == "root" or block.weight is not None)
     if shift.any():
         X = X - like(shift, X)
-    mean = like(weights / weight, X) @ X
+    # A tensor's own mean is summed pairwise, and needs no weights sent to its device.
+    mean = X.mean(axis=0) if is_tensor(X) and block.weight is None else like(weights / weight, X) @ X
     if form == "root" or block.weight is not None:
         scatter = scatter_about_zero(scale_rows(X - mean, np.sqrt(weights)), form)
     else:

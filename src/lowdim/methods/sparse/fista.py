@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lowdim.core.arrays import Array, cast, like, namespace
+from lowdim.core.arrays import Array, cast, like, namespace, replace_rows, to_host
 from lowdim.core.iterate import Step, iterate, warn_unconverged
 from lowdim.core.precision import approximate_type, dtype_of
 
@@ -35,7 +35,10 @@ class _Batch:
     steps: Array
     ages: Array  # steps since the momentum restarted
 
-    def only(self, kept: Array) -> "_Batch":
+    def only(self, positions: np.ndarray) -> "_Batch":
+        if len(positions) == len(self.positions):
+            return self
+        kept = like(positions, self.X, np.int64)
         return _Batch(*(None if value is None else value[kept] for value in vars(self).values()))
 
 
@@ -64,8 +67,8 @@ def _advance(batch: _Batch, atoms: Array, weights: Array | None, positive: bool)
     rounding = 16 * np.finfo(dtype_of(atoms)).eps ** 2
     excess = xp.vecdot(change, change)[:, None] * batch.steps / (length + rounding)  # step × curvature
     failed = excess > OVERSHOOT
-    again = failed[:, 0]
-    codes[again], residuals[again] = batch.codes[again], batch.residuals[again]
+    codes = replace_rows(codes, failed[:, 0], batch.codes)
+    residuals = replace_rows(residuals, failed[:, 0], batch.residuals)
     moves = codes - batch.codes
     uphill = xp.vecdot(ahead, moves)[:, None] > 0
     batch.ages = xp.where(uphill | failed, 0, batch.ages + 1)
@@ -113,10 +116,10 @@ def fista(
         while True:
             for _ in range(ROUND):
                 _advance(batch, atoms, factors, positive)
-            gaps = _duality_gaps(batch, atoms, factors, positive)
+            gaps = to_host(_duality_gaps(batch, atoms, factors, positive))  # the round's one wait
             result[batch.positions] = batch.codes
-            yield Step(None, worst := float(xp.max(gaps)), worst)
-            batch = batch.only(gaps > tol)
+            yield Step(None, worst := float(gaps.max()), worst)
+            batch = batch.only(np.flatnonzero(gaps > tol))
 
     run = iterate(rounds(), "FISTA", -(-max_iter // ROUND), tol, must_converge=False)
     if not run.converged:
