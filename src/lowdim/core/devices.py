@@ -13,7 +13,7 @@ from lowdim.core.checks import import_extra
 HELD_SHARE = 0.25  # of a device's free memory that the data may take; the rest is for the work on it
 ASSUMED_FREE_BYTES = 2**32  # on a device that does not say; the smallest cards have this much
 
-# PyTorch's precision settings. One that is "none" inherits from its back end's "all", and that from "generic".
+# PyTorch's precision settings. "none" inherits from the back end's "all", and that from "generic".
 PARENT_SETTINGS = (("generic", "all"), ("cuda", "all"), ("mkldnn", "all"))
 PRODUCT_SETTINGS = (("cuda", "matmul"), ("mkldnn", "matmul"))
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lowdim.core.arrays import Array, cast, like, namespace, replace_rows, to_host
+from lowdim.core.arrays import Array, cast, like, namespace, replace_rows
 from lowdim.core.iterate import Step, iterate, warn_unconverged
 from lowdim.core.precision import approximate_type, dtype_of
 
@@ -35,10 +35,10 @@ class _Batch:
     steps: Array
     ages: Array  # steps since the momentum restarted
 
-    def only(self, positions: np.ndarray) -> "_Batch":
-        if len(positions) == len(self.positions):
+    def only(self, chosen: Array) -> "_Batch":
+        kept = namespace(chosen).nonzero(chosen)[0]  # each use of a mask would wait for the device
+        if len(kept) == len(chosen):
             return self
-        kept = like(positions, self.X, np.int64)
         return _Batch(*(None if value is None else value[kept] for value in vars(self).values()))
 
 
@@ -116,10 +116,10 @@ def fista(
         while True:
             for _ in range(ROUND):
                 _advance(batch, atoms, factors, positive)
-            gaps = to_host(_duality_gaps(batch, atoms, factors, positive))  # the round's one wait
+            gaps = _duality_gaps(batch, atoms, factors, positive)
             result[batch.positions] = batch.codes
-            yield Step(None, worst := float(gaps.max()), worst)
-            batch = batch.only(np.flatnonzero(gaps > tol))
+            yield Step(None, worst := float(xp.max(gaps)), worst)
+            batch = batch.only(gaps > tol)
 
     run = iterate(rounds(), "FISTA", -(-max_iter // ROUND), tol, must_converge=False)
     if not run.converged:
