@@ -1,16 +1,20 @@
 """The same code on PyTorch tensors: on the CPU always, and on CUDA where there is a card."""
 
+import os
 from contextlib import contextmanager
 from functools import partial
+from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from estimators import alike, every, make, takes_only_amounts
-from samples import close, curved, holed, low_rank
+from samples import SHARED, close, curved, holed, low_rank
 
 import lowdim
 from lowdim.core.arrays import dense
+from lowdim.core.devices import full_precision
 from lowdim.neighbors.distances import Anchors
 from lowdim.neighbors.search import NeighborSearch
 
@@ -154,6 +158,44 @@ def test_reduced_precision_does_not_reach_our_products(device):
         assert torch.get_float32_matmul_precision() == "medium"
     finally:
         torch.set_float32_matmul_precision("highest")
+
+
+def test_precision_settings_are_left_as_they_were_made():
+    """An inherited setting goes on following its parent, and one that was set stays set."""
+    everything, cuda, products = torch.backends, torch.backends.cudnn, torch.backends.cuda.matmul
+
+    def seen_as_the_parents_change(made, work):
+        everything.fp32_precision, cuda.fp32_precision, products.fp32_precision = made
+        work()
+        seen = [products.fp32_precision]
+        for parent, precision in product([everything, cuda], ["ieee", "tf32"]):
+            parent.fp32_precision = precision
+            seen += [products.fp32_precision, torch.backends.mkldnn.matmul.fp32_precision]
+        return seen
+
+    def overlapping_fits():
+        with full_precision(torch.device("cpu")):
+            lowdim.PCA(2).fit(torch.tensor(X))
+            assert products.fp32_precision == "ieee"
+
+    torch.backends.mkldnn.matmul.fp32_precision = "none"
+    try:
+        for made in product(["none", "tf32", "ieee"], repeat=3):
+            untouched = seen_as_the_parents_change(made, lambda: None)
+            assert seen_as_the_parents_change(made, overlapping_fits) == untouched, made
+    finally:
+        everything.fp32_precision = cuda.fp32_precision = products.fp32_precision = "none"
+
+
+@pytest.mark.skipif(not (SHARED / "cases/simulated_card.py").exists(), reason="there is no simulated card")
+def test_the_tensor_path_holds_on_a_simulated_card(python):
+    """The simulation patches PyTorch for good, so its tests have a process of their own."""
+    path = os.pathsep.join(filter(None, [str(SHARED / "cases"), os.environ.get("PYTHONPATH")]))
+    tests = Path(__file__).with_name("on_card.py")
+    done = python(
+        "-m", "pytest", "-q", "-p", "no:cacheprovider", tests, check=False, env={"PYTHONPATH": path}
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("name", ["cuda:99", "nowhere"])

@@ -101,7 +101,8 @@ def block_class_moments(block: Block, form: Form, dtype: Any) -> ClassMoments:
         members = take_rows(X, first)
         steps = take_rows(-members, codes)
         steps += X
-        origins, means, X = to_host(members, float), to_host(sums_by_group(steps, codes, shares), float), steps
+        origins, X = to_host(members, float), steps
+        means = to_host(sums_by_group(steps, codes, shares), float)
     if block.weight is not None:
         X = scale_rows(X, np.sqrt(weights))
     within = to_host(scatter_about_zero(X, form)) - scatter_about_zero(means * np.sqrt(totals)[:, None], form)
