@@ -1,7 +1,6 @@
 """Our threads. Blocks run side by side, each on single-threaded BLAS, which beats threading one product."""
 
 import os
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,9 +11,8 @@ from itertools import chain, islice
 from numbers import Integral
 from typing import Any, TypeVar
 
-import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
-from threadpoolctl import ThreadpoolController
-
+from lowdim.core.blas import blas_threads as blas_threads
+from lowdim.core.blas import limit_pool_thread
 from lowdim.core.caveats import holding_warnings, warn
 
 T = TypeVar("T")
@@ -33,47 +31,6 @@ def _usable_cpus() -> int:
 
 def thread_count() -> int:
     return _allowed.get() or _usable_cpus()
-
-
-class _BlasLimit:
-    """BLAS has one thread count for the process, so the first holder sets it and the last restores it."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._holders: list[int] = []
-        self._libraries: list[Any] = []
-        self._original: list[int] = []
-
-    @contextmanager
-    def at_most(self, threads: int) -> Iterator[None]:
-        with self._lock:
-            if not self._holders:
-                self._libraries = (
-                    self._libraries or ThreadpoolController().select(user_api="blas").lib_controllers
-                )
-                self._original = [library.num_threads for library in self._libraries]
-            self._holders.append(threads)
-            self._apply()
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._holders.remove(threads)
-                self._apply()
-
-    def after_fork(self) -> None:
-        """Another thread may have held the lock, and does not exist in the child to release it."""
-        self._lock = threading.Lock()
-
-    def _apply(self) -> None:
-        for library, original in zip(self._libraries, self._original, strict=True):
-            library.set_num_threads(min([original, *self._holders]))
-
-
-_blas_limit = _BlasLimit()
-blas_threads = _blas_limit.at_most
-if hasattr(os, "register_at_fork"):  # Windows does not fork
-    os.register_at_fork(after_in_child=_blas_limit.after_fork)
 
 
 @contextmanager
@@ -101,7 +58,7 @@ def in_order(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         yield from map(work, chain(first, items))
         return
     pending: deque[Future[Any]] = deque()
-    with blas_threads(1), ThreadPoolExecutor(threads, initializer=_allowed.set, initargs=(1,)) as pool:
+    with blas_threads(1), ThreadPoolExecutor(threads, initializer=_work_alone) as pool:
         try:
             for item in chain(first, items):
                 pending.append(pool.submit(holding_warnings, work, item))
@@ -112,6 +69,11 @@ def in_order(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         finally:
             for future in pending:
                 future.cancel()
+
+
+def _work_alone() -> None:
+    _allowed.set(1)
+    limit_pool_thread()
 
 
 def _finished(future: Future[Any]) -> Any:
@@ -148,5 +110,5 @@ def standing_threads() -> Iterator[Callable[..., Any]]:
                 future.result()
         return result
 
-    with ThreadPoolExecutor(max(1, threads - 1)) as pool:
+    with ThreadPoolExecutor(max(1, threads - 1), initializer=limit_pool_thread) as pool:
         yield run
