@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
+from uuid import uuid4
 
 from lowdim.core.checks import import_extra
 from lowdim.core.threads import thread_count, using_threads
@@ -25,14 +26,21 @@ def spread_rows(client: Any, table: Table, columns: list[int], label: int | None
     from dask import delayed
 
     from lowdim.data.dask_rows import DaskRows
+    from lowdim.data.sent_rows import SentRows, Shipment
 
+    layout = table.feature_names(columns), len(columns), table.dtype(columns)
     if loaders := table.loaders():
         reader = delayed(partial(_read, table, loaders, columns, label), traverse=False)  # sent once
-        parts = [(count, delayed(operator.call)(reader, i)) for i, (count, _) in enumerate(loaders)]
-    else:
-        blocks = (block_of(table, piece, columns, label) for piece in table.pieces())
-        parts = [(len(block.X), delayed(client.scatter(block, hash=False))) for block in blocks]
-    return DaskRows.of_blocks(parts, table.feature_names(columns), len(columns), table.dtype(columns))
+        parts = [delayed(operator.call)(reader, i) for i in range(len(loaders))]
+        return DaskRows.of_blocks([count for count, _ in loaders], parts, *layout)
+
+    def blocks() -> Iterator[Block]:
+        return (block_of(table, piece, columns, label) for piece in table.pieces())
+
+    shipment = Shipment(client, blocks, WORKER_SECONDS)
+    rows = SentRows.of_blocks(shipment.lengths, shipment.parts, *layout)
+    rows.shipment = shipment
+    return rows
 
 
 def _read(table: Table, loaders: list[Any], columns: list[int], label: int | None, index: int) -> Block:
@@ -43,16 +51,23 @@ def _read(table: Table, loaders: list[Any], columns: list[int], label: int | Non
 def map_in_order(
     client: Any, work: Callable[[Rows], Any], pieces: Iterable[tuple[Piece, Rows]]
 ) -> Iterator[tuple[Piece, Any]]:
-    """Each piece with what a worker makes of its rows. Only a few pieces are held at a time."""
-    job = client.scatter([work], broadcast=True, hash=False)[0]
+    """Each piece with what a worker makes of its rows. Only a few pieces are held at a time.
+
+    All travels inside tasks, which the scheduler keeps, and gives to another worker if one dies.
+    """
+    job = client.submit(partial(_itself, work), key=f"lowdim-job-{uuid4().hex}")
     pending: deque[tuple[Piece, Any]] = deque()
     for piece, rows in pieces:
-        pending.append((piece, client.submit(_on_one_thread, job, client.scatter(rows, hash=False))))
+        pending.append((piece, client.submit(_on_one_thread, job, rows, pure=False)))
         if len(pending) > PIECES_AHEAD * len(client.nthreads()):
             oldest, future = pending.popleft()
             yield oldest, future.result()
     for piece, future in pending:
         yield piece, future.result()
+
+
+def _itself(work: Any) -> Any:
+    return work
 
 
 def _on_one_thread(work: Callable[[Rows], Any], rows: Rows) -> Any:
@@ -64,8 +79,14 @@ def _on_one_thread(work: Callable[[Rows], Any], rows: Rows) -> Any:
 def connect(address: str | None, workers: int | None) -> Iterator[Any]:
     """A client of the scheduler at `address`, or of a new local cluster of `workers` processes."""
     distributed = import_extra("distributed", "dask", "A cluster")
+    import dask
+
+    from lowdim.data.sent_rows import WorkersLost
+
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     with ExitStack() as stack:
+        # Pieces of the table travel inside tasks on purpose.
+        stack.enter_context(dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}))
         if workers is not None:
             cluster = distributed.LocalCluster(
                 n_workers=workers,
@@ -87,4 +108,10 @@ def connect(address: str | None, workers: int | None) -> Iterator[Any]:
             raise ValueError(
                 f"The scheduler at {address} has no workers. Start one with: dask worker {address}"
             ) from error
-        yield client
+        try:
+            yield client
+        except (distributed.KilledWorker, WorkersLost) as error:
+            raise ValueError(
+                "The cluster's workers keep dying, most often for lack of memory. "
+                "Give each more memory, or use fewer of them."
+            ) from error

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 from uuid import uuid4
 
 import dask
@@ -71,11 +71,11 @@ class DaskRows(Rows):
 
     @classmethod
     def of_blocks(
-        cls, parts: list[tuple[int, Any]], names: Any, n_columns: int, dtype: np.dtype
-    ) -> "DaskRows":
+        cls, lengths: list[int], parts: list[Any], names: Any, n_columns: int, dtype: np.dtype
+    ) -> Self:
         """Rows from delayed `Block`s of known lengths."""
         rows = object.__new__(cls)
-        rows._known, rows._parts = [count for count, _ in parts], [part for _, part in parts]
+        rows._known, rows._parts = lengths, parts
         rows._y = rows._weight = [None] * len(parts)
         rows.names, rows.n_columns, rows.dtype = names, n_columns, dtype
         return rows
