@@ -7,7 +7,8 @@ import pytest
 import tifffile
 from PIL import Image
 
-from lowdim.files.pictures import Picture, encoded, read_picture
+from lowdim.files.picture_writing import encoded
+from lowdim.files.pictures import Picture, read_picture
 
 RAMP = np.tile(np.linspace(0.2, 0.8, 36), (30, 1))
 

@@ -26,7 +26,7 @@ def denoise(
 ) -> None:
     """Remove noise from a picture, or fill in missing pixels.
 
-    Bit depth and transparency are kept.
+    Bit depth, transparency, colour profile and resolution are kept.
 
     \b
     Examples:
@@ -34,7 +34,8 @@ def denoise(
       lowdim denoise scratched.png --missing scratches.png -o mended.png
     """
     from lowdim.cli.files import check_files
-    from lowdim.files.pictures import Picture, encoded, read_mask, read_picture, write_encoded
+    from lowdim.files.picture_writing import encoded, write_encoded
+    from lowdim.files.pictures import Picture, read_mask, read_picture
     from lowdim.methods.sparse import restoration
 
     check_files([picture, missing], None, output, atoms)
