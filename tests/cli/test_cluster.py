@@ -46,6 +46,31 @@ def test_a_worker_killed_during_a_fit_changes_nothing(cluster, tmp_path):
     close(model.transform(X), lowdim.PCA(2).fit_transform(X))
 
 
+def test_workers_killed_during_the_command_change_nothing(cluster, run, monkeypatch, tmp_path):
+    from lowdim.data import cluster as sending
+    from lowdim.workflow import engine
+
+    def die_once(stage):
+        if not (tmp_path / stage).exists():
+            (tmp_path / stage).touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    def fatal_rows(*arguments):
+        rows = sending.spread_rows(*arguments)
+        rows.reduce(lambda block: die_once("fit") or 1)  # the worker that holds the block
+        return rows
+
+    def fatal_output(client, work, pieces):
+        return sending.map_in_order(client, lambda rows: die_once("output") or work(rows), pieces)
+
+    monkeypatch.setattr(engine, "spread_rows", fatal_rows)
+    monkeypatch.setattr(engine, "map_in_order", fatal_output)
+    pd.DataFrame(X, columns=list("abcde")).to_csv("t.csv", index=False)
+    run("reduce", "t.csv", "-o", "z.npy", "--scheduler", cluster.scheduler_address)
+    assert (tmp_path / "fit").exists() and (tmp_path / "output").exists()
+    close(np.load("z.npy"), lowdim.PCA(2).fit_transform(X))
+
+
 def test_data_larger_than_the_workers_goes_through(cluster):
     data = da.random.default_rng(0).random((10_000_000, 20), chunks=(125_000, 20)) * np.arange(1, 21)
     assert data.nbytes > 2 * WORKER_BYTES
@@ -97,7 +122,7 @@ def test_an_unreachable_scheduler_is_a_clear_error(run):
         )
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupted_run_leaves_no_file(tmp_path, stop):
     np.save(tmp_path / "t.npy", np.random.default_rng(0).random((2_000_000, 3)))
     command = [sys.executable, "-m", "lowdim", "reduce", "t.npy", "-o", "z.csv.gz"]
@@ -105,13 +130,25 @@ def test_an_interrupted_run_leaves_no_file(tmp_path, stop):
         command,
         cwd=tmp_path,
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL),
     ) as process:
         while len(list(tmp_path.iterdir())) < 2 and process.poll() is None:
             time.sleep(0.01)
         process.send_signal(stop)
         assert b"Traceback" not in process.communicate()[1] and process.returncode == 128 + stop
     assert [path.name for path in tmp_path.iterdir()] == ["t.npy"]
+
+
+def test_an_ignored_hangup_stays_ignored(monkeypatch):
+    from lowdim.cli.main import main
+
+    handled = []
+    monkeypatch.setattr(signal, "getsignal", {signal.SIGHUP: signal.SIG_IGN}.get)
+    monkeypatch.setattr(signal, "signal", lambda number, _: handled.append(number))
+    monkeypatch.setattr(sys, "argv", ["lowdim", "--version"])
+    with pytest.raises(SystemExit):
+        main()
+    assert handled == [signal.SIGTERM]
 
 
 @pytest.mark.parametrize("ending", ["csv", "parquet", "npy", "xlsx"])
@@ -131,4 +168,5 @@ def test_a_full_disk_leaves_the_old_file(python, tmp_path, ending):
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000)),
     )
     assert done.returncode == 1 and "Traceback" not in done.stderr and "too large" in done.stderr
+    assert f"z.{ending}: " in done.stderr
     assert Path(tmp_path, f"z.{ending}").read_text() == "old" and len(list(tmp_path.iterdir())) == 2

@@ -80,3 +80,11 @@ def test_labels_that_cannot_be_saved_are_named(tmp_path):
     days = np.datetime64("2020-01-01") + curved()[1]
     with pytest.raises(ValueError, match=r"classes_? holds datetime64"):
         lowdim.save(lowdim.LDA().fit(X, days), tmp_path / "m")
+
+
+@pytest.mark.parametrize("labels", [">i4", ">f8", ">U1"])
+def test_big_endian_labels_and_rows_are_saved(tmp_path, labels):
+    rows = np.random.default_rng(0).normal(size=(30, 4)).astype(">f8")
+    model = lowdim.LDA().fit(rows, (np.arange(30) % 3).astype(labels))
+    lowdim.save(model, tmp_path / "model")
+    assert np.array_equal(lowdim.load(tmp_path / "model").predict(rows), model.predict(rows))

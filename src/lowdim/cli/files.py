@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from lowdim.files.atomic import check_writable
+from lowdim.files.atomic import check_writable, same_file
 from lowdim.files.h5ad import import_anndata, is_h5ad
 from lowdim.files.writing import check_output
 
@@ -27,13 +27,13 @@ def check_files(
         raise ValueError(f"{table}: only coordinates are written as .h5ad. Use .csv or .parquet.")
     if page is not None and page.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"{page} would be a web page, so its name must end in .html.")
-    taken = {Path(source).resolve(): "the input" for source in filter(None, inputs)}
+    taken = {Path(source): "the input" for source in filter(None, inputs)}
     for path in filter(None, (table, *others, page)):
         if path == Path("-"):
             raise ValueError("Only the main table can go to standard output. Name a file instead of -.")
         check_writable(path)
-        if path.resolve() in taken:
-            raise ValueError(
-                f"{path} is also {taken[path.resolve()]}, which would be lost. Choose another name."
-            )
-        taken[path.resolve()] = "another output"
+        for other, role in taken.items():
+            if same_file(path, other):
+                alias = "" if path == other else f" ({other})"
+                raise ValueError(f"{path} is also {role}{alias}, which would be lost. Choose another name.")
+        taken[path] = "another output"

@@ -183,17 +183,22 @@ def _fill_sheet(sheet: Any, parts: Iterable[Output]) -> None:
 def write_sheets(sheets: Mapping[str, Iterable[Output]], file: Any, *, for_reading: bool = False) -> None:
     """A workbook with a sheet of each name. `for_reading` widens the columns and keeps the header in view."""
     from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
 
     packed = io.BytesIO()  # in memory, so that a full disk is met by a plain write
     with TemporaryDirectory() as folder:
         book = Workbook(packed, {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": folder})
+        book.use_zip64()  # takes effect only in a part too large for a plain ZIP file
         for name, parts in sheets.items():
             sheet = book.add_worksheet(name)
             if for_reading:
                 sheet.set_column(0, SHEET_COLUMNS - 1, READING_WIDTH)
                 sheet.freeze_panes(1, 1)
             _fill_sheet(sheet, parts)
-        book.close()
+        try:
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None  # the OSError that it wraps
     file.write(packed.getvalue())
 
 

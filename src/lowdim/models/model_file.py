@@ -183,8 +183,9 @@ def _encoded(value: Any, arrays: dict[str, np.ndarray], name: str) -> Any:
             )
         # Column-major arrays stay so, since BLAS rounds differently in the two orders.
         transposed = value.ndim == 2 and value.flags.f_contiguous and not value.flags.c_contiguous
+        native = value.dtype.newbyteorder("=")  # as it will be read, so that the check sum agrees
         key = f"{len(arrays)}.{name}"
-        arrays[key] = np.asarray(value.T if transposed else value, order="C")
+        arrays[key] = np.asarray(value.T if transposed else value, native, order="C")
         return {"transposed" if transposed else "array": key}
     raise ValueError(
         f"{name} is a {type(value).__name__}, and a model file holds only data, never code. "
