@@ -54,6 +54,16 @@ def test_a_tiff_keeps_its_number_type(run, dtype):
     assert found.dtype == dtype and (found - 100 * RAMP).std() < 1.5
 
 
+@pytest.mark.parametrize("dtype", [np.uint16, np.float32])
+def test_a_tiff_with_white_as_zero_keeps_its_values_and_their_meaning(run, dtype):
+    noisy = 100 * RAMP + np.random.default_rng(0).normal(0, 3, RAMP.shape)
+    tifffile.imwrite("in.tif", noisy.astype(dtype), photometric="miniswhite")
+    run("denoise", "in.tif", "-o", "out.tif")
+    with tifffile.TiffFile("out.tif") as file:
+        assert file.pages[0].photometric.name == "MINISWHITE"
+        assert np.abs(file.asarray() - 100 * RAMP).mean() < 1.5
+
+
 def test_the_mask_is_not_written_over(run):
     for name in ("in.png", "mask.png"):
         Image.fromarray(RAMP < 0.3).save(name)
