@@ -22,7 +22,7 @@ CONVERTED = ("1", "P", "PA", "YCbCr")  # to grey or RGB, which shows the same
 PNG_COLOUR_CHUNKS = (b"gAMA", b"cHRM", b"sRGB", b"cICP")  # what a PNG may have in place of a profile
 TIFF_COLOURS = {PHOTOMETRIC.MINISWHITE: 1, PHOTOMETRIC.MINISBLACK: 1, PHOTOMETRIC.RGB: 3}  # and channels
 TIFF_COLOURS_TO_8_BITS = TIFF_COLOURS | {PHOTOMETRIC.PALETTE: 1, PHOTOMETRIC.YCBCR: 3}
-UNITS_IN_AN_INCH = {
+UNITS_IN_AN_INCH: dict[int, float] = {
     RESUNIT.INCH: 1,
     RESUNIT.CENTIMETER: 2.54,
     RESUNIT.MILLIMETER: 25.4,
