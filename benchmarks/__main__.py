@@ -6,6 +6,7 @@ from benchmarks.harness import measure, run
 
 FAMILIES = [
     "linear",
+    "latency",
     "manifold",
     "maps",
     "neighbors",
