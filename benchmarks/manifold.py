@@ -131,6 +131,12 @@ CASES = [
         unrolled,
     ),
     Case(
+        "isomap-5k",
+        roll(5000),
+        {"lowdim exact": ours("Isomap", n_landmarks=None), "scikit-learn": their_isomap},
+        unrolled,
+    ),
+    Case(
         "isomap-20k",
         roll(20_000),
         {

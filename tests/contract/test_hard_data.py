@@ -46,12 +46,6 @@ WARNINGS = {
     ("ties", "factor-analysis"): "4 columns determine at most 1",  # rounding leaves one constant
     **{("in pieces", key): "in 2 pieces" for key in GRAPHS},
 }
-LIMITS = {
-    (
-        "in pieces",
-        "dictionary-learning",
-    ): "its default penalty follows the far piece, and zeroes the near one",
-}
 SEEDED = dict.fromkeys(
     ["landmarks", "autoencoder", "ksvd", "dictionary_learning"], "it draws rows by position"
 )
@@ -78,8 +72,6 @@ def recovered(Z, truth):
 @every()
 @pytest.mark.parametrize("kind", AWKWARD)
 def test_awkward_data_still_shows_the_sheet(name, kind):
-    if (kind, name) in LIMITS:
-        pytest.skip(LIMITS[kind, name])
     model, Z, said = fitted(name, kind)
     expected = WARNINGS.get((kind, name.partition("+")[0]))
     assert re.search(expected, said) if expected else not said

@@ -50,6 +50,19 @@ def _fail(message: Any, status: int = 1) -> None:
     sys.exit(status)
 
 
+def _unwind_on_signals() -> None:
+    """Being told to end, or losing the terminal, raises SystemExit, so that scratch files are removed."""
+    endings = [ending for ending in signal.Signals if ending.name in ("SIGTERM", "SIGHUP")]
+
+    def unwind(number: int, _: Any) -> None:
+        signal.signal(number, lambda *_: None)  # a closing terminal hangs up twice
+        sys.exit(128 + number)
+
+    for ending in endings:
+        if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
+            signal.signal(ending, unwind)
+
+
 def main() -> None:
     said: set[str] = set()
 
@@ -59,7 +72,7 @@ def main() -> None:
             say(f"Warning: {message}")
 
     warnings.showwarning = show
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # unwinds, so that scratch files are removed
+    _unwind_on_signals()
     try:
         sys.exit(app(prog_name="lowdim", standalone_mode=False))
     except BrokenPipeError:

@@ -43,7 +43,11 @@ Groups = Annotated[
 ]
 Settings = Annotated[
     list[str] | None,
-    Option("--set", metavar="NAME=VALUE", help="A parameter of the method, such as n_neighbors=15."),
+    Option(
+        "--set",
+        metavar="NAME=VALUE",
+        help="A parameter of the method, such as n_neighbors=15, or gamma=clusters for kernel-pca.",
+    ),
 ]
 
 

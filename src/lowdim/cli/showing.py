@@ -26,7 +26,12 @@ class Showing(NamedTuple):
 
     @property
     def files(self) -> tuple[Path | None, ...]:
-        """The outputs that are single files."""
+        """The files that may be written, or replaced in a folder of tables."""
+        if self.tables is not None and self.tables.is_dir():
+            from lowdim.files.sheets import NOTES
+            from lowdim.report.explain.explanation import TABLES
+
+            return *(self.tables / f"{name}.csv" for name in (*TABLES, NOTES)), self.plot
         workbook = self.tables if self.tables and self.tables.suffix.lower() == ".xlsx" else None
         return workbook, self.plot
 

@@ -95,6 +95,7 @@ def row_sides(n_rows: int | None, y: Any, weight: Any, target: Target = None) ->
         y = np.asarray(to_host(y), dtype=float).reshape(len(y), -1)
     elif y is not None:
         y = column_or_1d(to_host(y), warn=True)
+        y = y if y.dtype.isnative else y.astype(y.dtype.newbyteorder("="))  # pandas takes no other order
     if weight is not None:
         weight = np.asarray(to_host(weight), dtype=float)
         if weight.ndim == 0 and n_rows is not None:

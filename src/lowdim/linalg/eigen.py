@@ -38,11 +38,11 @@ def above_rounding(values: np.ndarray, size: int, dtype: Any = float, largest: A
     return values > 8 * np.sqrt(size) * float(np.finfo(dtype).eps) * largest
 
 
-def top_eigenpairs(matrix: Array, count: int | None = None) -> Eigenpairs:
+def top_eigenpairs(matrix: Array, count: int | None = None, *, dense_side: int = DENSE_SIDE) -> Eigenpairs:
     """The largest eigenpairs of a symmetric matrix, to working precision. It is solved where it lies."""
     side = matrix.shape[0]
     count = side if count is None else min(count, side)
-    if side > DENSE_SIDE and count <= side // 64:
+    if side > dense_side and count <= side // 64:
         product = LinearOperator(
             (side, side), lambda v: to_host(matrix @ like(v, matrix), float), dtype=float
         )

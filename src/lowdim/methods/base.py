@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -154,7 +155,17 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, 
         """
         if (few := self._few_plain_rows(X)) is not None:
             return self._place(few)
-        return self._mapped(X, self._place, lambda: self._n_features_out)
+        return self._for_output(self._mapped(X, self._place, lambda: self._n_features_out))
+
+    @property
+    def _gives_frames(self) -> bool:
+        """Whether `set_output`, or scikit-learn's configuration, asks for data frames."""
+        config = getattr(self, "_sklearn_output_config", {})
+        return bool(config.get("transform", get_config()["transform_output"]) != "default")
+
+    def _for_output(self, Z: Array) -> Array:
+        """Coordinates as `set_output` can wrap them: a data frame lives on the host."""
+        return to_host(Z) if self._gives_frames else Z
 
     def _few_plain_rows(self, X: Any) -> np.ndarray | None:
         """X as an array, if it needs nothing done to it and is too small to repay blocks and threads."""

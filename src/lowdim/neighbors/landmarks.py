@@ -16,6 +16,7 @@ from lowdim.data.rows import sample_positions
 from lowdim.linalg.eigen import above_rounding, signs, top_eigenpairs
 from lowdim.linalg.projection import Projection
 
+DENSE_SIDE = 250  # a kernel's eigenvalues fall fast, so products beat LAPACK from this size on
 FOR_EACH_COMPONENT = 10  # landmarks, at the least, when their number is chosen here
 
 
@@ -53,7 +54,7 @@ def landmark_map(kernel: Array, count: int) -> LandmarkMap:
     """From the float64 kernel matrix of the landmarks, which is left centred."""
     side, size = kernel.shape[0], max(float(kernel.max()), -float(kernel.min()))
     means = double_centre(kernel)
-    pairs = top_eigenpairs(kernel, count)
+    pairs = top_eigenpairs(kernel, count, dense_side=DENSE_SIDE)
     filled = above_rounding(pairs.values, side, largest=max(pairs.values[0], size * np.sqrt(side)))
     values, vectors = np.zeros(count), np.zeros((side, count))
     values[: len(filled)] = pairs.values * filled

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from lowdim.core.devices import find_device
+from lowdim.core.devices import device_limits, find_device
 from lowdim.core.progress import progress
 from lowdim.data.cluster import connect, map_in_order, spread_rows
 from lowdim.data.intake import Requirements
@@ -50,7 +50,9 @@ def open_engine(device: str | None, scheduler: str | None, workers: int | None) 
     if sum(choice is not None for choice in (device, scheduler, workers)) > 1:
         raise ValueError("Give only one of --device, --scheduler and --workers.")
     if scheduler is None and workers is None:
-        yield Engine(None if device is None else find_device(device))
+        found = None if device is None else find_device(device)
+        with device_limits(found):
+            yield Engine(found)
     else:
         with connect(scheduler, workers) as client:
             yield Engine(client=client)

@@ -83,9 +83,8 @@ class MixedPCA(WeightedPCA):
         """
         with self._fitting(X) as rows:  # the words are read only once
             self._fit(rows)
-            return rows.map(
-                self._frozen(self._place), self.n_components_, rows.block_rows(self._work_per_row)
-            )
+            size = rows.block_rows(self._work_per_row)
+            return self._for_output(rows.map(self._frozen(self._place), self.n_components_, size))
 
     def _learn_coding(self, rows: Rows, tallies: dict[int, Tally], names: list[str]) -> np.ndarray:
         """Gives each category's share of the rows, and 1 for a measurement."""

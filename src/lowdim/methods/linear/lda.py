@@ -193,7 +193,7 @@ class LDA(ClassifierMixin, LinearMethod):
         >>> LDA().partial_fit([[0], [1]], [0, 0]).partial_fit([[5], [6]], [1, 1]).classes_
         array([0, 1])
         """
-        resume = hasattr(self, "_seen")
+        resume, classes = hasattr(self, "_seen"), to_host(classes)
         if resume and self._seen.form != "matrix":
             raise ValueError(
                 "This fit kept no scatter matrix to add to. Use partial_fit from the first batch on."
@@ -454,6 +454,34 @@ class LDA(ClassifierMixin, LinearMethod):
         if is_tensor(best) and self.classes_.dtype.kind in "biuf":
             return like(self.classes_, best, self.classes_.dtype)[best]
         return self.classes_[to_host(best)]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Give the share of rows whose class is predicted rightly.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows to classify.
+        y : array-like of shape (n_samples,)
+            Their true classes.
+        sample_weight : array-like of shape (n_samples,), default=None
+            A weight of 2 counts a row twice.
+
+        Returns
+        -------
+        float
+            The accuracy, from 0 to 1.
+
+        Examples
+        --------
+        >>> from lowdim import LDA
+        >>> LDA().fit([[0], [1], [5], [6]], [0, 0, 1, 1]).score([[2], [4]], [0, 0])
+        0.5
+        """
+        from sklearn.metrics import accuracy_score
+
+        predicted = to_host(self.predict(X))
+        return float(accuracy_score(to_host(y), predicted, sample_weight=to_host(sample_weight)))
 
 
 def _required(X: Any, y: Any) -> Any:

@@ -74,7 +74,7 @@ class ManifoldMethod(Reducer):
         embedding = getattr(self.fit(X, y, **parameters), "embedding_", None)
         if embedding is None:
             return self.transform(X)
-        return to_device(embedding.copy(), device_of(X), embedding.dtype)
+        return self._for_output(to_device(embedding.copy(), device_of(X), embedding.dtype))
 
     def _rows(self, X: Any, *, reset: bool, y: Any = None, weight: Any = None) -> Rows:
         """The columns of a labelled square are matched to its rows, and those of new rows to these."""

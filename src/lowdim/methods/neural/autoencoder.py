@@ -14,7 +14,7 @@ from lowdim.core import checks
 from lowdim.core.arrays import Array, cast, like, namespace, nonzero_or_one, to_device
 from lowdim.core.caveats import warn
 from lowdim.core.checks import component_count, generator, number, one_of, positive, whole_number
-from lowdim.core.devices import find_device, full_precision
+from lowdim.core.devices import find_device, full_precision, is_card
 from lowdim.core.iterate import iterate
 from lowdim.core.precision import dtype_of
 from lowdim.core.threads import thread_count
@@ -159,7 +159,8 @@ class Autoencoder(Reducer):
         threads = torch.get_num_threads()
         torch.set_num_threads(min(threads, thread_count() if large else 1))
         try:
-            with full_precision(device), torch.inference_mode():
+            # Inference mode saves the CPU time, but a tensor subclass on a card cannot be sliced in it.
+            with full_precision(device), torch.inference_mode(not is_card(device)), torch.no_grad():
                 self._train(sample, order, device, rng)
         finally:
             torch.set_num_threads(threads)

@@ -4,7 +4,6 @@ from abc import abstractmethod
 from typing import Any
 
 import numpy as np
-from sklearn import get_config
 from sklearn.utils.validation import check_is_fitted
 
 from lowdim.core.arrays import Array, dense, like, to_host
@@ -84,9 +83,7 @@ class DictionaryMethod(Reducer):
         with self._working(rows):
             coder, width = Coder.of(self.components_, self._coding(), rows.dtype), self.n_components_
             codes = rows.map(lambda block: like(coder(block), block), width, rows.block_rows(width))
-        config = getattr(self, "_sklearn_output_config", {})
-        container = config.get("transform", get_config()["transform_output"])
-        return codes if container == "default" else dense(codes)
+        return to_host(dense(codes)) if self._gives_frames else codes
 
     def _place(self, X: Array) -> Array:
         coder = Coder.of(self.components_, self._coding(), dtype_of(X))

@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from lowdim.core.arrays import dense, to_host
 from lowdim.core.checks import enough_rows, one_of
 from lowdim.data.sources import as_rows
+from lowdim.files.atomic import replacing
 from lowdim.methods.base import Reducer
 from lowdim.methods.chains import method_of, steps_of
 from lowdim.neighbors.distances import METRICS
@@ -71,7 +71,8 @@ class Explorer:
         >>> X = [[0, 0], [1, 2], [2, 5]]
         >>> lowdim.explore(lowdim.PCA(2).fit(X), X).to_html("map.html")  # doctest: +SKIP
         """
-        Path(path).write_text(page(self._view, self.title), encoding="utf-8")
+        with replacing(path) as scratch:
+            scratch.write_text(page(self._view, self.title), encoding="utf-8")
 
     def _repr_html_(self) -> str:
         return (
