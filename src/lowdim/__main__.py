@@ -7,9 +7,14 @@ import threading
 LOADING_SECONDS = 2.0  # imports make many objects and no garbage, so the collector rests this long
 
 
+def _collect_from_now() -> None:
+    gc.freeze()
+    gc.enable()
+
+
 def run() -> None:
     gc.disable()
-    waking = threading.Timer(LOADING_SECONDS, gc.enable)
+    waking = threading.Timer(LOADING_SECONDS, _collect_from_now)
     waking.daemon = True
     waking.start()
     atexit.register(gc.freeze)  # or Python ends by going through every object again
