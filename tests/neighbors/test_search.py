@@ -1,6 +1,8 @@
 """The scan and the approximate index, at sizes where they are chosen or with their thresholds lowered."""
 
 import multiprocessing
+import threading
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +13,7 @@ from samples import close, with_spectrum
 from scipy.spatial.distance import cdist
 
 import lowdim
-from lowdim.core import threads
+from lowdim.core import blas, threads
 from lowdim.neighbors import approximate, search
 from lowdim.neighbors.distances import Anchors
 from lowdim.neighbors.scan import Cells
@@ -151,5 +153,13 @@ def test_transform_works_in_a_forked_child_after_an_approximate_search():
 @can_fork
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_child_does_not_wait_for_a_lock_of_its_parent():
-    with threads._blas_limit._lock:
-        assert succeeds_in_a_forked_child(lambda: lowdim.PCA(2).fit(decaying(30)))
+    held = threading.Event()
+
+    def hold_for_a_moment():
+        with blas._lock:
+            held.set()
+            time.sleep(0.2)
+
+    threading.Thread(target=hold_for_a_moment).start()
+    held.wait()
+    assert succeeds_in_a_forked_child(lambda: lowdim.PCA(2).fit(decaying(30)))
