@@ -58,6 +58,7 @@ def reduce(
       lowdim reduce roads.csv -m mds --distances
     """
     from lowdim.cli.files import check_files
+    from lowdim.data.target_columns import target_columns
     from lowdim.files.h5ad import is_h5ad
     from lowdim.files.writing import write_table
     from lowdim.report.explain.of_table import top_lines
@@ -84,7 +85,8 @@ def reduce(
         if plan.target == "classes":
             expect_classes(selection, plan.name)
         look = showing.look(selection)
-        model = steps.fitted_plan(plan, engine.rows(selection, labelled=plan.target is not None), say)
+        y = plan.target and target_columns(selection.table, [selection.label], plan.target, is_vector=True)
+        model = steps.fitted_plan(plan, engine.rows(selection, y), say)
         steps.name_columns(model, prefix)
         say(*top_lines(model))
         names = steps.coordinate_names(model)

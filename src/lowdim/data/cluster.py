@@ -14,6 +14,7 @@ from lowdim.core.threads import thread_count, using_threads
 from lowdim.data.intake import Block
 from lowdim.data.rows import Rows
 from lowdim.data.table_rows import block_of
+from lowdim.data.target_columns import TargetColumns
 from lowdim.files.tables.table import Piece, Table
 
 CONNECT_SECONDS = 4  # a scheduler that is running answers at once
@@ -21,7 +22,7 @@ WORKER_SECONDS = 15  # its workers may still be starting
 PIECES_AHEAD = 2  # for each worker, so that none waits while a result is written
 
 
-def spread_rows(client: Any, table: Table, columns: list[int], label: int | None) -> Rows:
+def spread_rows(client: Any, table: Table, columns: list[int], label: TargetColumns | None) -> Rows:
     """Workers read their own parts of Parquet and .npy files; text is parsed here and sent out."""
     from dask import delayed
 
@@ -43,7 +44,9 @@ def spread_rows(client: Any, table: Table, columns: list[int], label: int | None
     return rows
 
 
-def _read(table: Table, loaders: list[Any], columns: list[int], label: int | None, index: int) -> Block:
+def _read(
+    table: Table, loaders: list[Any], columns: list[int], label: TargetColumns | None, index: int
+) -> Block:
     _, load = loaders[index]
     return block_of(table, load(), columns, label)
 

@@ -15,10 +15,11 @@ from lowdim.core.arrays import Array, dense
 from lowdim.core.checks import enough_rows
 from lowdim.core.precision import dtype_of
 from lowdim.core.threads import using_threads
-from lowdim.data.intake import BadCell, Block, Requirements
-from lowdim.data.matrices import as_matrix, is_dask, row_sides
+from lowdim.data.intake import TAKE_NUMBERS, BadCell, Block, Requirements
+from lowdim.data.matrices import as_matrix, describe_targets, expect_one_for_each_row, is_dask, row_sides
 from lowdim.data.rows import ArrayRows, Rows, add
 from lowdim.data.table_rows import note_unused
+from lowdim.data.targets import checked_targets, columns_named_by
 from lowdim.files.tables.frames import SOURCE
 from lowdim.files.tables.table import find_columns
 
@@ -28,12 +29,14 @@ FAN_IN = 8  # results merged by one task
 
 
 def rows_of_dask(X: Any, requirements: Requirements, y: Any, weight: Any, wanted: Any) -> Rows:
-    """A data frame gives its numeric columns, or those `wanted` by name. A string for `y` names a column."""
+    """A data frame gives its numeric columns, or those `wanted` by name. `y` may name its columns."""
     if not hasattr(X, "columns"):
         return DaskRows(X, requirements, y, weight)
     names, given = list(map(str, X.columns)), X.columns
-    labels = find_columns(names, [y], SOURCE) if isinstance(y, str) else []
-    y = X[given[labels[0]]] if labels else y
+    labels = find_columns(names, columns_named_by(y, requirements.target), SOURCE)
+    if labels:
+        several = requirements.target in TAKE_NUMBERS and (len(labels) > 1 or not isinstance(y, str))
+        y = X[list(given[labels])] if several else X[given[labels[0]]]
     if wanted is not None and any(isinstance(name, str) for name in given):
         rows = DaskRows(X[list(given[find_columns(names, wanted, SOURCE)])], requirements, y, weight)
         rows.names = list(wanted)
@@ -68,6 +71,7 @@ class DaskRows(Rows):
             ]
             self.sparse = issparse(X._meta) and requirements.sparse
         self._y, self._weight = self._aligned(y, "y"), self._aligned(weight, "sample_weight")
+        describe_targets(self, y)
 
     @classmethod
     def of_blocks(
@@ -97,11 +101,14 @@ class DaskRows(Rows):
         if is_dask(side):
             cuts = list(side.chunks[0]) if hasattr(side, "chunks") else [np.nan] * side.npartitions
             if np.array_equal(cuts, self._known, equal_nan=True):
+                if hasattr(side, "chunks") and side.ndim == 2:
+                    side = side.rechunk({1: -1})
                 return list(side.to_delayed().ravel() if hasattr(side, "chunks") else side.to_delayed())
             side = side.compute()
         y, weight = (side, None) if name == "y" else (None, side)
         y, weight = row_sides(self.n_rows, y, weight, self.requirements.target)
-        return np.split(weight if y is None else y, np.cumsum(self._lengths)[:-1])
+        ends = np.cumsum(self._lengths)[:-1]
+        return np.split(weight, ends) if y is None else list(map(_Checked, np.split(y, ends)))
 
     def _tasks(self, job: Callable[[ArrayRows], Any]) -> list[Any]:
         whole = _Job(job, self.requirements, self.names, self.dtype)
@@ -152,6 +159,13 @@ class _Job:
     dtype: np.dtype
 
 
+class _Checked:
+    """Targets that must not be read again: classes may by now look like numbers."""
+
+    def __init__(self, y: np.ndarray | None) -> None:
+        self.y = y
+
+
 def _side_by_side(parts: list[Any]) -> Any:
     if issparse(parts[0]):
         return hstack(parts, format="csr")
@@ -164,14 +178,20 @@ def _length(part: Any) -> int:
 
 def _run(shared: _Job, part: Any, index: int, start: float, y: Any, weight: Any) -> Any:
     if isinstance(part, Block):
-        part, y, weight = part.X, part.y, part.weight
+        part, y, weight = part.X, _Checked(part.y), part.weight
     count = part.shape[0]
     if not count:
         X = csr_array(part) if issparse(part) else np.empty(part.shape, shared.dtype)
         return shared.job(ArrayRows(X, shared.requirements))
     X = as_matrix(part, shared.requirements.owner)
-    y, weight = row_sides(count, y, weight, shared.requirements.target)
-    rows = ArrayRows(X, shared.requirements, y, weight, start=0 if np.isnan(start) else int(start))
+    first, place = (0, f" of partition {index}") if np.isnan(start) else (int(start), "")
+    if isinstance(y, _Checked):
+        y = y.y
+    elif y is not None:
+        y = checked_targets(y, shared.requirements.target, first, place)
+        expect_one_for_each_row("y", y, count)
+    _, weight = row_sides(count, None, weight)
+    rows = ArrayRows(X, shared.requirements, y, weight, start=first)
     rows.names, rows.dtype = shared.names, shared.dtype
     try:
         with using_threads(1):  # Dask runs the parts side by side
@@ -179,7 +199,7 @@ def _run(shared: _Job, part: Any, index: int, start: float, y: Any, weight: Any)
     except BadCell as error:
         if np.isnan(start):
             row, column, value, owner, _ = error.args
-            raise BadCell(row, column, value, owner, f" of partition {index}") from None
+            raise BadCell(row, column, value, owner, place) from None
         raise
 
 

@@ -11,6 +11,8 @@ from lowdim.data.intake import Requirements
 from lowdim.data.matrices import rows_of_matrix
 from lowdim.data.rows import Rows
 from lowdim.data.table_rows import rows_of_chosen
+from lowdim.data.target_columns import MOSTLY
+from lowdim.data.targets import columns_named_by
 from lowdim.files.reading import KEPT_AS_TEXT, read_table
 from lowdim.files.tables.arrow import EXACT_WHOLE, HEAD_ROWS
 from lowdim.files.tables.frames import SOURCE, FrameTable, arrow_of, is_frame
@@ -18,20 +20,17 @@ from lowdim.files.tables.options import ReadOptions
 from lowdim.files.tables.table import find_columns
 from lowdim.files.tables.vectors import vector_of
 
-MOSTLY = 0.5  # with more numbers than this share, a column's words are faults, and it is not text
-
 
 def rows_of_frame(frame: Any, requirements: Requirements, y: Any, weight: Any, wanted: Any) -> Rows:
-    """The frame's data, or the columns `wanted` by name. A string for `y` names the label column."""
-    label = y if isinstance(y, str) else None
+    """The frame's data, or the columns `wanted` by name. `y` may name its columns."""
+    text = columns_named_by(y, requirements.target)
     if isinstance(frame, pd.DataFrame):
-        frame, wanted = _matched(frame, wanted, label)
-        if label is None and _is_matrix(frame, wanted):
+        frame, wanted = _matched(frame, wanted, bool(text))
+        if not text and _is_matrix(frame, wanted):
             rows = rows_of_matrix(frame, requirements, y, weight)
             rows.names = frame.columns if wanted is None else list(wanted)
             return rows
     columns = arrow_of(frame)
-    text = () if label is None else (label,)
     table = FrameTable(columns, ReadOptions(text=text, numeric=() if wanted is None else tuple(wanted)))
     if wanted is None:
         table.numeric = _with_flags(table, columns.schema.types, table.find(text))
@@ -40,7 +39,7 @@ def rows_of_frame(frame: Any, requirements: Requirements, y: Any, weight: Any, w
             f"{SOURCE} has no numeric columns to use. {requirements.owner} needs numbers; "
             "MCA takes categories."
         )
-    return rows_of_chosen(table, y, weight, wanted).requiring(requirements)
+    return rows_of_chosen(table, y, weight, wanted, requirements.target).requiring(requirements)
 
 
 def as_pandas(X: Any, *sides: Any) -> Any:
@@ -50,7 +49,7 @@ def as_pandas(X: Any, *sides: Any) -> Any:
     return arrow_of(X).to_pandas() if is_frame(X) and not isinstance(X, pd.DataFrame) else X
 
 
-def _matched(frame: pd.DataFrame, wanted: Any, label: str | None) -> tuple[pd.DataFrame, Any]:
+def _matched(frame: pd.DataFrame, wanted: Any, labelled: bool) -> tuple[pd.DataFrame, Any]:
     """The frame with just the `wanted` columns, in their order, and what is still wanted by name."""
     if wanted is None:
         return frame, None
@@ -59,7 +58,7 @@ def _matched(frame: pd.DataFrame, wanted: Any, label: str | None) -> tuple[pd.Da
         return frame, wanted
     if not any(isinstance(name, str) for name in frame.columns) and not vector_of(wanted[0]):
         return frame, None  # numbered columns go by position
-    if label is not None or any(map(vector_of, set(wanted) - set(names))):
+    if labelled or any(map(vector_of, set(wanted) - set(names))):
         return frame, wanted
     return frame.iloc[:, find_columns(names, wanted, SOURCE)], wanted
 

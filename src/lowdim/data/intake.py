@@ -18,7 +18,9 @@ from lowdim.core.arrays import (
 )
 from lowdim.core.checks import column_name
 
-Target = Literal["classes", "number", "columns"] | None  # what a method needs as y
+# What a method needs as y. "columns" are numbers, rows by targets; "values" are those, or else classes.
+Target = Literal["classes", "values", "columns"] | None
+TAKE_NUMBERS = ("values", "columns")
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,14 @@ class Intake:
         if check:
             self._refuse_bad_cells(X, block.start)
             self._refuse_negative_cells(X, block.start)
-        return replace(block, X=X)
+        return replace(block, X=X, y=self._shaped(block.y))
+
+    def _shaped(self, y: Any) -> Any:
+        """A vector of numbers as a column, for a method that would take a vector for classes."""
+        if y is None or y.ndim == 2 or self.requirements.target not in TAKE_NUMBERS:
+            return y
+        are_numbers = y.dtype.kind == "f" or self.requirements.target == "columns"
+        return y[:, None].astype(float, copy=False) if are_numbers else y
 
     def _refuse_negative_cells(self, X: Array, start: int) -> None:
         if not self.requirements.non_negative or (bad := first_true(stored_values(X) < 0)) is None:

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
-from sklearn.utils import check_array, column_or_1d
+from sklearn.utils import check_array
 
 from lowdim.core.arrays import cast, is_tensor, to_host
 from lowdim.core.blocks import CACHE_CELLS
 from lowdim.core.precision import DOUBLE, dtype_of
 from lowdim.data.intake import Requirements, Target
 from lowdim.data.rows import ArrayRows, Rows
+from lowdim.data.targets import checked_targets, is_vector, names_of
 
 ARRAY_PROTOCOLS = ("__array__", "__array_interface__", "__array_namespace__")
 
@@ -29,6 +30,7 @@ def rows_of_matrix(X: Any, requirements: Requirements, y: Any, weight: Any) -> R
     matrix = as_matrix(X, requirements.owner)
     rows = ArrayRows(matrix, requirements, *row_sides(matrix.shape[0], y, weight, requirements.target))
     rows.names = getattr(X, "columns", None)
+    describe_targets(rows, y)
     return rows
 
 
@@ -89,13 +91,16 @@ def _frame_numbers(frame: Any, owner: str) -> Any:
     return frame.to_numpy(dtype=dtype_of(*frame.dtypes), na_value=np.nan)
 
 
+def describe_targets(rows: Rows, y: Any) -> None:
+    """Tell the rows how their y was given."""
+    if y is not None:
+        rows.target_names, rows.target_is_vector = names_of(y), is_vector(y)
+
+
 def row_sides(n_rows: int | None, y: Any, weight: Any, target: Target = None) -> tuple[Any, Any]:
-    """Targets and weights, checked and on the host. Both are vectors, unless the target is "columns"."""
-    if y is not None and target == "columns":
-        y = np.asarray(to_host(y), dtype=float).reshape(len(y), -1)
-    elif y is not None:
-        y = column_or_1d(to_host(y), warn=True)
-        y = y if y.dtype.isnative else y.astype(y.dtype.newbyteorder("="))  # pandas takes no other order
+    """Targets and weights, checked and on the host."""
+    if y is not None:
+        y = checked_targets(y, target)
     if weight is not None:
         weight = np.asarray(to_host(weight), dtype=float)
         if weight.ndim == 0 and n_rows is not None:
@@ -106,10 +111,14 @@ def row_sides(n_rows: int | None, y: Any, weight: Any, target: Target = None) ->
             raise ValueError(
                 f"sample_weight is {weight[bad[0]]} in row {bad[0]}. Use finite weights, none negative."
             )
-    for name, side in (("y", y), ("sample_weight", weight)):
-        if side is not None and n_rows is not None and len(side) != n_rows:
-            raise ValueError(f"{name} has {len(side):,} values for {n_rows:,} rows. Give one for each row.")
+    expect_one_for_each_row("y", y, n_rows)
+    expect_one_for_each_row("sample_weight", weight, n_rows)
     return y, weight
+
+
+def expect_one_for_each_row(name: str, side: Any, n_rows: int | None) -> None:
+    if side is not None and n_rows is not None and len(side) != n_rows:
+        raise ValueError(f"{name} has {len(side):,} values for {n_rows:,} rows. Give one for each row.")
 
 
 def values_under(names: np.ndarray, X: Any) -> np.ndarray | None:

@@ -39,6 +39,8 @@ class Rows(ABC):
     dtype: np.dtype
     names: Any = None
     levels: ColumnLevels | None = None  # the words that the numbers stand for, if any do
+    target_names: list[str] | None = None
+    target_is_vector = False  # whether y was given with one dimension, as predictions should then be
     sparse = False
     resident = False  # whether the rows are in this process's memory
     requirements = Requirements()
@@ -107,6 +109,9 @@ class Rows(ABC):
         labels, weights = zip(*self.reduce(lambda block: [(block.y, block.weights)]), strict=True)
         return None if labels[0] is None else np.concatenate(labels), np.concatenate(weights)
 
+    def _name_targets_as(self, source: "Rows") -> None:
+        self.target_names, self.target_is_vector = source.target_names, source.target_is_vector
+
     def derived(self, work: Callable[[Array], Array], width: int, dtype: Any) -> "Rows":
         """The rows after `work`, which gives `width` columns of `dtype`. Labels and weights stay."""
         return self.lazily(work, width, dtype)
@@ -162,6 +167,7 @@ class ArrayRows(Rows):
         start: int = 0,
     ) -> None:
         self._all = Block(X, start, y, weight)
+        self.target_is_vector = y is not None and np.ndim(y) == 1
         requirements = requirements or Requirements()
         self.requirements = replace(requirements, device=device_of(X) or requirements.device)
         self.n_columns, self.dtype = X.shape[1], dtype_of(X)
@@ -224,7 +230,9 @@ class ArrayRows(Rows):
         if not self.resident:
             return super().derived(work, width, dtype)
         X = self.map(work, width, self.block_rows(width))
-        return ArrayRows(X, self.requirements, self._all.y, self._all.weight)
+        derived = ArrayRows(X, self.requirements, self._all.y, self._all.weight)
+        derived._name_targets_as(self)
+        return derived
 
     def whole(self) -> Array:
         if not self.resident or (issparse(self._all.X) and not self.sparse):
@@ -254,6 +262,7 @@ class _DerivedRows(Rows):
     def __init__(self, source: Rows, work: Callable[[Array], Array], width: int, dtype: Any) -> None:
         self._source, self._work = source, work
         self.n_columns, self.dtype, self.requirements = width, np.dtype(dtype), source.requirements
+        self._name_targets_as(source)
 
     @property
     def n_rows(self) -> int:

@@ -6,8 +6,6 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from lowdim.core.arrays import stack
 from lowdim.core.blocks import spans
@@ -15,15 +13,15 @@ from lowdim.core.caveats import warn
 from lowdim.core.checks import listing
 from lowdim.core.progress import progress
 from lowdim.core.threads import in_order
-from lowdim.data.intake import Block, Requirements
-from lowdim.data.matrices import row_sides
+from lowdim.data.intake import Block, Requirements, Target
+from lowdim.data.matrices import describe_targets, row_sides
 from lowdim.data.rows import ArrayRows, Rows
+from lowdim.data.target_columns import TargetColumns, columns_for
+from lowdim.data.targets import columns_named_by
 from lowdim.files.tables.formats import open_table
-from lowdim.files.tables.labels import no_label_marks
 from lowdim.files.tables.options import ReadOptions
 from lowdim.files.tables.table import PIECE_CELLS, Piece, Table
 from lowdim.files.tables.vectors import with_elements
-from lowdim.files.writing import as_text
 
 T = TypeVar("T")
 
@@ -31,7 +29,9 @@ BLOCKS_IN_A_TASK = 5  # more would keep Ctrl-C waiting
 
 
 class TableRows(Rows):
-    def __init__(self, table: Table, columns: Sequence[int], label: int | None, y: Any, weight: Any) -> None:
+    def __init__(
+        self, table: Table, columns: Sequence[int], label: TargetColumns | None, y: Any, weight: Any
+    ) -> None:
         self._table, self._columns, self._label, self._y, self._weight = table, columns, label, y, weight
         self.n_columns, self.dtype = len(columns), table.dtype(columns)
         self.sparse = table.streamed_values is not None
@@ -81,44 +81,28 @@ class TableRows(Rows):
         self._checked = True
 
 
-def block_of(table: Table, piece: Piece, columns: Sequence[int], label: int | None) -> Block:
-    """A row with no label has weight 0."""
+def block_of(table: Table, piece: Piece, columns: Sequence[int], label: TargetColumns | None) -> Block:
     X = table.numbers(piece, columns)
-    if label is None:
-        return Block(X)
-    column = table.column(piece, label)
-    if pa.types.is_dictionary(column.type):
-        column = column.dictionary_decode()
-    texts = as_text(column)
-    if isinstance(column.type, pa.BaseExtensionType):  # such as periods and UUIDs
-        column = texts
-    marks = no_label_marks(table)
-    absent = pc.or_(pc.is_null(column, nan_is_null=True), pc.is_in(texts, pa.array(marks)))
-    assumed = [mark for mark in marks if mark and mark not in table.given_marks]
-    if pc.is_in(texts, pa.array(assumed, pa.string())).true_count:
-        warn(
-            f'In "{table.names[label]}", a mark such as NA was read as no label. If it is a class, '
-            'say with --na "" that only blanks are missing.'
-        )
-    weight = None
-    if absent.true_count:
-        warn(f'Rows with no "{table.names[label]}" are left out of the fit, and placed as new rows are.')
-        weight = 1.0 - absent.to_numpy(zero_copy_only=False)
-        column = pc.if_else(absent, pa.scalar("0").cast(column.type), column)
-    values = column.to_numpy(zero_copy_only=False)
-    return Block(X, 0, values if values.dtype.kind in "biuf" else values.astype(str), weight)
+    return Block(X) if label is None else Block(X, 0, *label.read(table, piece))
 
 
 def rows_of_table(
-    table: Table, columns: Sequence[int], label: int | None = None, y: Any = None, weight: Any = None
+    table: Table,
+    columns: Sequence[int],
+    label: TargetColumns | None = None,
+    y: Any = None,
+    weight: Any = None,
+    target: Target = None,
 ) -> Rows:
+    """The targets are in the `label` columns if there are any, and otherwise in y."""
     if not columns:
         raise ValueError(
             f"{table.source} has no numeric columns to use. If it should, check --sep and --decimal."
         )
-    streamed = TableRows(table, columns, label, y, weight)
-    if y is not None or weight is not None:
-        streamed._y, streamed._weight = row_sides(streamed.n_rows, y, weight)
+    given = y if label is None else None
+    streamed = TableRows(table, columns, label, given, weight)
+    if given is not None or weight is not None:
+        streamed._y, streamed._weight = row_sides(streamed.n_rows, given, weight, target)
     rows: Rows = streamed
     if table.small:
         blocks = list(streamed._blocks(streamed.n_rows))
@@ -127,30 +111,33 @@ def rows_of_table(
             weight = np.concatenate([block.weights for block in blocks])
         rows = ArrayRows(stack([block.X for block in blocks]), None, y, weight)
     rows.names = table.feature_names(columns)
+    describe_targets(rows, given)
+    if label is not None:
+        label.describe(table, rows)
     return rows
 
 
 def rows_of_file(
     path: str | os.PathLike[str], requirements: Requirements, y: Any, weight: Any, wanted: Any
 ) -> Rows:
-    """The numeric columns of a file, or those `wanted` by name. A string for `y` names the label column."""
-    table = open_table(path, ReadOptions(text=(y,) if isinstance(y, str) else ()))
+    """The numeric columns of a file, or those `wanted` by name. `y` may name its columns."""
+    table = open_table(path, ReadOptions(text=columns_named_by(y, requirements.target)))
     if wanted is not None and table.named:
         table = open_table(path, ReadOptions(numeric=tuple(wanted)))
-    return rows_of_chosen(table, y, weight, wanted).requiring(requirements)
+    return rows_of_chosen(table, y, weight, wanted, requirements.target).requiring(requirements)
 
 
-def rows_of_chosen(table: Table, y: Any, weight: Any, wanted: Any) -> Rows:
+def rows_of_chosen(table: Table, y: Any, weight: Any, wanted: Any, target: Target) -> Rows:
     """Rows of a file or frame that was opened for this `y` and these `wanted` columns, with its notes."""
     table = with_elements(table)
     for note in table.notes:
         warn(f"{table.source}: {note}")
-    label = table.find([y])[0] if isinstance(y, str) else None
+    label = columns_for(table, y, target)
     by_name = wanted is not None and table.named
     columns = table.find(wanted) if by_name else table.numeric
-    rows = rows_of_table(table, columns, label, y if label is None else None, weight)
+    rows = rows_of_table(table, columns, label, y, weight, target)
     if not by_name:
-        note_unused(table.source, table.names, columns if label is None else [*columns, label])
+        note_unused(table.source, table.names, columns if label is None else [*columns, *label.indices])
     if wanted is not None and len(wanted) == len(columns):
         rows.names = list(wanted)
     return rows

@@ -19,6 +19,8 @@ from lowdim.data.matrices import is_dask
 from lowdim.data.rows import Rows
 from lowdim.data.sources import as_rows
 from lowdim.data.table_rows import note_unused, rows_of_table
+from lowdim.data.target_columns import columns_for
+from lowdim.data.targets import columns_named_by
 from lowdim.files.tables import answers
 from lowdim.files.tables.arrow import HEAD_ROWS
 from lowdim.files.tables.binary import MATRIX_KINDS
@@ -39,12 +41,13 @@ def rows_to_fit(X: Any, requirements: Requirements, y: Any, weight: Any) -> Rows
         return None
     if is_dask(X):
         return _dask_rows_to_fit(X, requirements, y, weight)
-    label_names = (y,) if isinstance(y, str) else ()
+    label_names = columns_named_by(y, requirements.target)
     table = _opener(X)(text=label_names)
     labels = table.find(label_names)
     others = sorted(set(range(len(table.names))) - {*table.numeric, *labels})
     coded, used = _chosen(table, answers.answers_in(table, others), categories, labels)
-    rows = rows_of_table(coded, used, labels[0] if labels else None, None if labels else y, weight)
+    label = columns_for(coded, y, requirements.target)
+    rows = rows_of_table(coded, used, label, y, weight, requirements.target)
     rows.levels = levels_of(coded, used)
     return rows.requiring(requirements)
 
@@ -81,8 +84,8 @@ def rows_as_fitted(
             return None
         X = _named(X, names)
     table, used = as_fitted(_opener(X), names, levels)
-    label = table.find([y])[0] if isinstance(y, str) else None
-    rows = rows_of_table(table, used, label, y if label is None else None, weight)
+    label = columns_for(table, y, requirements.target)
+    rows = rows_of_table(table, used, label, y, weight, requirements.target)
     rows.names = None if names is None else list(names)
     return rows.requiring(requirements)
 

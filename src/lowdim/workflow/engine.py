@@ -11,6 +11,7 @@ from lowdim.data.cluster import connect, map_in_order, spread_rows
 from lowdim.data.intake import Requirements
 from lowdim.data.rows import ArrayRows, Rows
 from lowdim.data.table_rows import rows_of_table
+from lowdim.data.target_columns import TargetColumns
 from lowdim.files.tables.coded import levels_of
 from lowdim.files.tables.table import Piece
 from lowdim.workflow.selection import Selection
@@ -21,13 +22,14 @@ class Engine:
     device: Any = None
     client: Any = None
 
-    def rows(self, selection: Selection, labelled: bool = False) -> Rows:
-        """The data to fit on."""
-        label = selection.label if labelled else None
+    def rows(self, selection: Selection, label: TargetColumns | None = None) -> Rows:
+        """The data to fit on, with its targets if `label` says where they are."""
         if self.client is None:
             rows = rows_of_table(selection.table, selection.used, label)
         else:
             rows = spread_rows(self.client, selection.table, selection.used, label)
+            if label is not None:
+                label.describe(selection.table, rows)
         rows.levels = levels_of(selection.table, selection.used)
         return rows.requiring(Requirements(device=self.device))
 

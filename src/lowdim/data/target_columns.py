@@ -1,0 +1,150 @@
+"""The columns of a table that are y: one of classes, or any number that hold numbers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lowdim.core.caveats import warn
+from lowdim.data.intake import TAKE_NUMBERS, Target
+from lowdim.data.targets import columns_named_by
+from lowdim.files.tables.labels import no_label_marks
+from lowdim.files.tables.numbers import Numerals
+from lowdim.files.tables.table import Piece, Table
+from lowdim.files.writing import as_text
+
+MOSTLY = 0.5  # with more numbers than this share, a column's words are faults, and it is not text
+
+
+@dataclass(frozen=True)
+class TargetColumns(ABC):
+    indices: tuple[int, ...]
+    is_vector: bool
+
+    @abstractmethod
+    def read(self, table: Table, piece: Piece) -> tuple[np.ndarray, np.ndarray | None]:
+        """A piece's y, with weights if some rows have none: those get 0."""
+
+    def describe(self, table: Table, rows: Any) -> None:
+        """Tell the rows what their targets are called."""
+        rows.target_names = [table.names[index] for index in self.indices]
+        rows.target_is_vector = self.is_vector
+
+
+class Classes(TargetColumns):
+    def read(self, table: Table, piece: Piece) -> tuple[np.ndarray, np.ndarray | None]:
+        (label,) = self.indices
+        column = _decoded(table.column(piece, label))
+        texts = as_text(column)
+        if isinstance(column.type, pa.BaseExtensionType):  # such as periods and UUIDs
+            column = texts
+        marks = no_label_marks(table)
+        absent = pc.or_(pc.is_null(column, nan_is_null=True), pc.is_in(texts, pa.array(marks)))
+        assumed = [mark for mark in marks if mark and mark not in table.given_marks]
+        if pc.is_in(texts, pa.array(assumed, pa.string())).true_count:
+            warn(
+                f'In "{table.names[label]}", a mark such as NA was read as no label. If it is a class, '
+                'say with --na "" that only blanks are missing.'
+            )
+        weight = None
+        if absent.true_count:
+            _say_left_out(table, label)
+            weight = 1.0 - absent.to_numpy(zero_copy_only=False)
+            column = pc.if_else(absent, pa.scalar("0").cast(column.type), column)
+        values = column.to_numpy(zero_copy_only=False)
+        return values if values.dtype.kind in "biuf" else values.astype(str), weight
+
+
+@dataclass(frozen=True)
+class Measurements(TargetColumns):
+    decimals: tuple[str, ...]  # each column's mark, settled once so that all pieces agree
+
+    def read(self, table: Table, piece: Piece) -> tuple[np.ndarray, np.ndarray | None]:
+        y = np.empty((len(piece.places), len(self.indices)))
+        for at, (index, decimal) in enumerate(zip(self.indices, self.decimals, strict=True)):
+            cells = table.column(piece, index)
+            y[:, at], words = _numbers(table, cells, decimal)
+            if len(words):
+                raise ValueError(
+                    f'{table.cell(piece, words[0], index)}: the target is "{cells[words[0]]}", which is not '
+                    "a number. Correct it, or give it to --na if it means a missing value."
+                )
+        absent = np.isnan(table.refuse_infinite(y, piece, self.indices))
+        if not absent.any():
+            return y, None
+        for at in np.flatnonzero(absent.any(axis=0)):
+            _say_left_out(table, self.indices[at])
+        return np.where(absent, 0, y), 1.0 - absent.any(axis=1)
+
+
+def columns_for(table: Table, y: Any, target: Target) -> TargetColumns | None:
+    """The columns that y names, if it names any."""
+    indices = table.find(columns_named_by(y, target))
+    return target_columns(table, indices, target, is_vector=isinstance(y, str)) if indices else None
+
+
+def target_columns(table: Table, indices: Sequence[int], target: Target, *, is_vector: bool) -> TargetColumns:
+    """These columns, read as a method that needs this kind of `target` takes them."""
+    if target not in TAKE_NUMBERS:
+        return Classes((indices[0],), True)
+    indices = tuple(dict.fromkeys(indices))
+    decimals = []
+    for index in indices:
+        cells = _first_filled(table, index)
+        decimal = _decimal_of(table, cells)
+        declared = pa.types.is_dictionary(cells.type) or pa.types.is_boolean(cells.type)
+        if target == "values" and len(indices) == 1 and (declared or decimal is None):
+            return Classes(indices, True)
+        if decimal is None:
+            example = cells[_numbers(table, cells, table.decimal)[1][0]]
+            raise NotNumeric(f'The target "{table.names[index]}" holds "{example}", which is not a number.')
+        decimals.append(decimal)
+    return Measurements(indices, is_vector and len(indices) == 1, tuple(decimals))
+
+
+class NotNumeric(ValueError):
+    """A target that holds words, where numbers are needed."""
+
+
+def _first_filled(table: Table, index: int) -> pa.Array:
+    """The column's cells in the first piece where it says anything."""
+    for piece in table.pieces():
+        cells = table.column(piece, index)
+        numbers, words = _numbers(table, cells, table.decimal)
+        if len(words) or not np.isnan(numbers).all():
+            return cells
+    raise ValueError(f'The target "{table.names[index]}" is empty, so there is nothing to learn from.')
+
+
+def _decimal_of(table: Table, cells: pa.Array) -> str | None:
+    """The mark under which most cells are numbers, or None if they are mostly words.
+
+    It may not be the table's, since whole numbers in the other columns show none.
+    """
+    marks = ",." if table.decimal == "," else ".,"
+    readings = {mark: _numbers(table, cells, mark) for mark in marks}
+    best = min(marks, key=lambda mark: len(readings[mark][1]))
+    numbers, words = readings[best]
+    count = np.count_nonzero(~np.isnan(numbers))
+    return best if count > MOSTLY * (count + len(words)) else None
+
+
+def _numbers(table: Table, cells: pa.Array, decimal: str) -> tuple[np.ndarray, np.ndarray]:
+    """The cells as floats with NaN for gaps, and the positions of any that are neither."""
+    cells, numerals, words = _decoded(cells), Numerals(table.given_marks), np.zeros(0, int)
+    if not (pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type) or cells.type == pa.bool_()):
+        cells, words = numerals.plain(as_text(cells).fill_null(""), decimal)
+    values = pc.cast(cells, pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    return numerals.without_sentinels(values), words
+
+
+def _decoded(cells: pa.Array) -> pa.Array:
+    return cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
+
+
+def _say_left_out(table: Table, index: int) -> None:
+    warn(f'Rows with no "{table.names[index]}" are left out of the fit, and placed as new rows are.')
