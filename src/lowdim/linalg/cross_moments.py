@@ -14,12 +14,22 @@ from lowdim.core.arrays import Array, cast, like, to_host
 from lowdim.core.precision import SAFE_OFFSET, SINGLE, dtype_of, type_for_squares
 from lowdim.data.intake import Block
 from lowdim.data.rows import Rows
-from lowdim.linalg.moments import Moments, block_moments, merged_means, moment_block_rows, safe_for_squares
+from lowdim.linalg.moments import (
+    Form,
+    Moments,
+    block_moments,
+    merged_means,
+    moment_block_rows,
+    safe_for_squares,
+)
 
 
 @dataclass(frozen=True)
 class CrossMoments:
-    """`xx`, `xy` and `yy` are sums of products about the means, such as Σw(x − x̄)(y − ȳ)ᵀ, in float64."""
+    """`xx`, `xy` and `yy` are sums of products about the means, such as Σw(x − x̄)(y − ȳ)ᵀ, in float64.
+
+    For very many columns, `xx` may be only the diagonal.
+    """
 
     count: int
     weight: float
@@ -36,7 +46,9 @@ class CrossMoments:
 
     @property
     def x(self) -> Moments:
-        return Moments(self.count, self.weight, self.x_mean, self.xx, "matrix")
+        return Moments(
+            self.count, self.weight, self.x_mean, self.xx, "matrix" if self.xx.ndim == 2 else "diagonal"
+        )
 
     @property
     def y(self) -> Moments:
@@ -51,11 +63,11 @@ class CrossMoments:
         return CrossMoments.joining(self.x + other.x, self.y + other.y, xy)
 
 
-def block_cross_moments(block: Block, dtype: Any = np.float64) -> CrossMoments:
+def block_cross_moments(block: Block, dtype: Any = np.float64, form: Form = "matrix") -> CrossMoments:
     """Of one block, whose `y` is a float64 array of shape (rows, n_targets)."""
     block = block.without_zero_weights()
     targets: Any = block.y
-    x = block_moments(block, "matrix", dtype)
+    x = block_moments(block, form, dtype)
     if not x.count:
         return CrossMoments.joining(x, Moments(0, 0.0, np.zeros(0), np.zeros(0), "matrix"), np.zeros(0))
     X = safe_for_squares(block.X, dtype)

@@ -37,6 +37,8 @@ def scree_chart(
 ) -> Chart:
     """X is the fitted rows, or a sample. It is read only if the model does not hold their covariance."""
     method = method_of(model)
+    if getattr(method, "cv_errors_", None) is not None:
+        return _validation_chart(method, title)
     if not hasattr(method, "explained_variance_ratio_"):
         return _eigenvalue_chart(method, title)
     scree = _scree(model, X, further, noise)
@@ -54,6 +56,16 @@ def scree_chart(
     top = min(1.03, 1.1 * max(shares.sum(), scree.noise or 0)) or 1.0
     vertical = Axis(f"Share of {explained}", (0, top), percent=True)
     return Chart(marks, Axis("Component", whole=True), vertical, title, legend="above")
+
+
+def _validation_chart(method: Any, title: str | None) -> Chart:
+    errors = method.cv_errors_
+    marks: list[Mark] = [
+        Line(np.arange(len(errors)), errors, "Cross-validation", markers=True),
+        Rule(x=method.n_components_, name="Kept", colour=INK),
+    ]
+    vertical = Axis("Root mean squared error on held-out rows", from_zero=True)
+    return Chart(marks, Axis("Components", whole=True), vertical, title, legend="above")
 
 
 def _eigenvalue_chart(method: Any, title: str | None) -> Chart:
