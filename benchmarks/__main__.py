@@ -6,6 +6,7 @@ from benchmarks.harness import measure, run
 
 FAMILIES = [
     "linear",
+    "pls",
     "latency",
     "manifold",
     "maps",

@@ -77,7 +77,10 @@ def test_awkward_data_still_shows_the_sheet(name, kind):
     assert re.search(expected, said) if expected else not said
     assert np.isfinite(Z).all() and np.isfinite(model.inverse_transform(Z)).all()
     sheet = Z[: len(X)]
-    if model._traits.target:  # it keeps as much of the classes as a regression on every column can
+    if model._traits.target == "values":  # it fits y at least as closely as PCA's scores do (de Jong 1993)
+        data, y = AWKWARD[kind]
+        assert explained(y, Z) > explained(y, lowdim.PCA(2).fit_transform(data)) - 1e-9
+    elif model._traits.target:  # it keeps as much of the classes as a regression on every column can
         data, y = AWKWARD[kind]
         members = np.eye(3)[y]
         assert (explained(members, Z) > 0.9 * explained(members, data / np.ptp(data, axis=0).clip(1))).all()

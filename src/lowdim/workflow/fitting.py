@@ -100,6 +100,11 @@ def summary(model: Any) -> str:
         shares = model.explained_variance_ratio_
         of = model._traits.explains
         facts.append(f"keeping {shares.sum():.1%} of {of} ({listing([f'{share:.1%}' for share in shares])})")
+    if hasattr(model, "target_variance_ratio_"):
+        facts.append(f"explaining {model.target_variance_ratio_.sum():.1%} of the target on the fitted rows")
+    if getattr(model, "cv_errors_", None) is not None:
+        error, of_mean = model.cv_errors_[[model.n_components_, 0]]
+        facts.append(f"cross-validated error {error:.4g} (the mean alone gives {of_mean:.4g})")
     if getattr(model, "chi_squared_", None) is not None:
         test = f"chi-squared {model.chi_squared_:.1f} on {model.degrees_of_freedom_} degrees of freedom"
         verdict = ": more factors would fit better" if model.p_value_ < SIGNIFICANT else ""

@@ -227,12 +227,12 @@ class PLS(LinearMethod, Diagnoses):
         self.target_variance_ratio_ = (found.y_squares / (y.squares @ found.y_scale**-2)).astype(dtype)
         self.mean_, self.scale_ = x.mean.astype(dtype), found.x_scale.astype(dtype)
         self.n_components_, self.n_samples_ = len(found.squares), x.count
-        vars(self).pop("classes_", None)
+        self.__dict__.pop("classes_", None)  # of an earlier fit
         if survey.whole.classes is not None:
             self.classes_ = survey.whole.classes
 
     def _store_subspace(self, survey: Survey, found: Components) -> None:
-        """For `diagnose`: the principal axes within the span of the weights. T² there is that of the scores."""
+        """For `diagnose`: the principal axes in the span of the weights, where T² is that of the scores."""
         x, weights, scale = survey.whole.moments.x, found.weights[: found.rank], found.x_scale
         # X Wᵀ = T (P Wᵀ), so the covariance within that span needs no further product with the data.
         loadings = found.x_loadings[: found.rank] * np.sqrt(found.squares[: found.rank, None] / x.divisor())

@@ -11,7 +11,13 @@ from lowdim.methods.chains import method_of, steps_of
 Axes = Sequence[int] | int | None  # counted from 1; None is the first two
 
 # What a field calls the axes of a model that has this attribute.
-AXIS_NAMES = {"hotelling_t2": "PC", "scalings_": "LD", "mixing_": "IC", "communalities_": "Factor "}
+AXIS_NAMES = {
+    "hotelling_t2": "PC",
+    "scalings_": "LD",
+    "mixing_": "IC",
+    "vip_": "PLS",
+    "communalities_": "Factor ",
+}
 
 
 def axis_names(model: Any, count: int) -> list[str]:
