@@ -73,11 +73,11 @@ class Reading(NamedTuple):
         False, "--keep-summaries", help="Keep a row that holds the total, mean or the like of the others."
     )
 
-    def without(self, column: str) -> "Reading":
-        """The same flags, with one more column kept out of the data."""
+    def without(self, *columns: str, flag: str = "--groups") -> "Reading":
+        """The same flags, with the columns that `flag` names kept out of the data."""
         if self.transpose:
-            raise ValueError("--groups cannot be used with --transpose, which leaves no column of groups.")
-        return self._replace(drop=[*(self.drop or ()), column])
+            raise ValueError(f"{flag} cannot be used with --transpose, which leaves no such column.")
+        return self._replace(drop=[*(self.drop or ()), *columns])
 
     def open(self, data: str, label: str | None = None) -> AbstractContextManager[Any]:
         from lowdim.workflow.source import open_source

@@ -23,7 +23,7 @@ def reduce(
             "-k",
             "--components",
             metavar="K",
-            help='Dimensions to keep, usually 2. PCA also takes a share such as 0.9, or "auto".',
+            help='Dimensions to keep, usually 2. PCA and PLS take "auto", and PCA a share such as 0.9.',
         ),
     ] = None,
     scale: shared.Scale = False,
@@ -31,6 +31,10 @@ def reduce(
     top_columns: TopColumns = None,
     order: Order = None,
     label: shared.Label = None,
+    targets: Annotated[
+        list[str] | None,
+        Option("--target", metavar="A,B", help="The columns that pls predicts, or cca relates to the data."),
+    ] = None,
     settings: shared.Settings = None,
     output: shared.Output = None,
     prefix: Prefix = None,
@@ -46,26 +50,26 @@ def reduce(
 ) -> None:
     """Give each row of a table a few coordinates.
 
-    Text columns and the label pass through, and the coordinates come last.
+    Text columns, the label and targets pass through, and the coordinates come last.
 
     \b
     Examples:
       lowdim reduce iris.csv -k 2 --scale -o scores.csv
       lowdim reduce iris.csv -m lda --label Species --plot iris.html
+      lowdim reduce spectra.csv -m pls --target octane -k auto --save octane.lowdim
       lowdim reduce iris.csv --scale -o scores.csv --tables axes.xlsx --report iris.html
       lowdim reduce iris.csv --scale --label Species --plot biplot.pdf --plot-kind biplot
       lowdim reduce cells.h5ad --normalize counts --top-columns 2000 -m pca:50,umap -o map.h5ad
       lowdim reduce roads.csv -m mds --distances
     """
     from lowdim.cli.files import check_files
-    from lowdim.data.target_columns import target_columns
     from lowdim.files.h5ad import is_h5ad
     from lowdim.files.writing import write_table
     from lowdim.report.explain.of_table import top_lines
     from lowdim.workflow import steps
-    from lowdim.workflow.annotations import expect_classes
     from lowdim.workflow.outliers import Outliers, expect_limits
     from lowdim.workflow.outputs import appended
+    from lowdim.workflow.targets import expect_targets, targets_for, with_targets
 
     showing.check()
     check_files([data], output, save, *showing.files, page=showing.report, scores=True)
@@ -75,17 +79,17 @@ def reduce(
     stages = steps.stages_of(methods_in(method), parameters, computing.device)
     least_size = max(showing.chosen_axes or [1])
     plan = steps.Plan(stages, steps.normalizer(normalize, top_columns), scale, least_size)
-    _check_plan(plan, label, order, distances)
+    expect_targets(plan, labelled=label is not None, targeted=bool(targets))
+    _check_plan(plan, order, distances)
     if outliers or showing.plot_kind == "outliers":
         expect_limits(stages[-1].model)
 
+    reading = reading.without(*targets, flag="--target") if targets else reading
     with computing.open() as engine, reading.open(data, label) as source, shared.transcript() as said:
-        selection = _selected(source, plan, order, distances)
+        selection = with_targets(_selected(source, plan, order, distances), targets or [])
         say(*selection.description())
-        if plan.target == "classes":
-            expect_classes(selection, plan.name)
+        y = targets_for(plan, selection)
         look = showing.look(selection)
-        y = plan.target and target_columns(selection.table, [selection.label], plan.target, is_vector=True)
         model = steps.fitted_plan(plan, engine.rows(selection, y), say)
         steps.name_columns(model, prefix)
         say(*top_lines(model))
@@ -111,13 +115,9 @@ def reduce(
     shared.say_written(output, save, showing.plot, showing.tables, showing.report)
 
 
-def _check_plan(plan: Any, label: str | None, order: list[str] | None, distances: bool) -> None:
+def _check_plan(plan: Any, order: list[str] | None, distances: bool) -> None:
     from lowdim.workflow.fitting import expect_distances
 
-    if plan.supervised and label is None:
-        wanted = "classes" if plan.target == "classes" else "values to predict"
-        needy = type(plan.supervised.model).__name__
-        raise ValueError(f"{needy} needs {wanted}. Name their column with --label.")
     if plan.first._traits.categories and plan.normalize:
         raise ValueError("--normalize and --top-columns are for numbers, and this method takes categories.")
     if distances:

@@ -31,7 +31,7 @@ def transform(
 ) -> None:
     """Place new rows with a saved model.
 
-    Columns are matched by name, and the others pass through.
+    Columns are matched by name, and the others pass through. A PLS model adds its predictions.
 
     \b
     Examples:
@@ -46,6 +46,7 @@ def transform(
     from lowdim.models.model_file import load
     from lowdim.workflow.outliers import Outliers
     from lowdim.workflow.outputs import appended
+    from lowdim.workflow.predictions import predicts
     from lowdim.workflow.scanpy_layout import write_embedded
     from lowdim.workflow.selection import select_for
     from lowdim.workflow.steps import coordinate_names, name_columns
@@ -57,6 +58,9 @@ def transform(
     name_columns(model, prefix)
     judge = Outliers.of(model, fitted=False) if outliers else None
     known, coordinates = getattr(model, "feature_names_in_", None), coordinate_names(model)
+    predictor = model if predicts(model) and not inverse else None
+    if predictor is not None and output is not None and output.suffix.lower() == ".npy":
+        say(f"Note: {output} holds only the coordinates. For the predictions too, write .csv or .parquet.")
     with computing.open() as engine, reading.open(data) as source:
         if inverse:
             selection = select_for(source, coordinates, len(coordinates), last=True)
@@ -67,9 +71,9 @@ def transform(
         say(*selection.description())
         work = model.inverse_transform if inverse else model.transform
         if output is not None and is_h5ad(output):
-            write_embedded(engine, selection, model, output, outliers=judge)
+            write_embedded(engine, selection, model, output, outliers=judge, predictor=predictor)
         else:
-            write_table(appended(engine, selection, work, names, judge), output)
+            write_table(appended(engine, selection, work, names, judge, predictor), output)
     if judge:
         say(judge.summary())
     shared.say_written(output)

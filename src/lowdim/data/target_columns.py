@@ -35,7 +35,10 @@ class TargetColumns(ABC):
         rows.target_is_vector = self.is_vector
 
 
+@dataclass(frozen=True)
 class Classes(TargetColumns):
+    plain_kinds: str = "biuf"  # of NumPy; classes of any other are made words
+
     def read(self, table: Table, piece: Piece) -> tuple[np.ndarray, np.ndarray | None]:
         (label,) = self.indices
         column = _decoded(table.column(piece, label))
@@ -56,7 +59,7 @@ class Classes(TargetColumns):
             weight = 1.0 - absent.to_numpy(zero_copy_only=False)
             column = pc.if_else(absent, pa.scalar("0").cast(column.type), column)
         values = column.to_numpy(zero_copy_only=False)
-        return values if values.dtype.kind in "biuf" else values.astype(str), weight
+        return values if values.dtype.kind in self.plain_kinds else values.astype(str), weight
 
 
 @dataclass(frozen=True)
@@ -98,16 +101,15 @@ def target_columns(table: Table, indices: Sequence[int], target: Target, *, is_v
         decimal = _decimal_of(table, cells)
         declared = pa.types.is_dictionary(cells.type) or pa.types.is_boolean(cells.type)
         if target == "values" and len(indices) == 1 and (declared or decimal is None):
-            return Classes(indices, True)
+            return Classes(indices, True, plain_kinds="biu")  # the method would take floats for amounts
         if decimal is None:
             example = cells[_numbers(table, cells, table.decimal)[1][0]]
-            raise NotNumeric(f'The target "{table.names[index]}" holds "{example}", which is not a number.')
+            raise ValueError(
+                f'The target "{table.names[index]}" holds "{example}", which is not a number. '
+                "PLS takes one column of classes, as --label or y."
+            )
         decimals.append(decimal)
     return Measurements(indices, is_vector and len(indices) == 1, tuple(decimals))
-
-
-class NotNumeric(ValueError):
-    """A target that holds words, where numbers are needed."""
 
 
 def _first_filled(table: Table, index: int) -> pa.Array:

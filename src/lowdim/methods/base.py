@@ -16,7 +16,7 @@ from lowdim.core.devices import full_precision
 from lowdim.core.levels import ColumnLevels, in_words
 from lowdim.core.precision import DOUBLE, SINGLE
 from lowdim.core.threads import using_threads
-from lowdim.data.intake import Requirements
+from lowdim.data.intake import TAKE_NUMBERS, Requirements
 from lowdim.data.matrices import is_dask, values_under
 from lowdim.data.rows import Rows
 from lowdim.data.sources import as_rows
@@ -236,6 +236,8 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, 
 
         needs, rows = self._requirements(), None
         names = None if reset else getattr(self, "feature_names_in_", None)
+        if reset and needs.target in TAKE_NUMBERS and y is None and not isinstance(X, Rows):
+            raise ValueError(f"{needs.owner} requires y to be passed, but the target y is None.")
         if reset:
             rows = rows_to_fit(X, needs, y, weight)
         elif self._levels and not isinstance(X, Rows):

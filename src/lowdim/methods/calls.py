@@ -20,8 +20,8 @@ class OffersCalls:
     def _method(self) -> Any: ...
 
     @abstractmethod
-    def _into_method(self, X: Any) -> Any:
-        """X as the method must see it."""
+    def _into_method(self, X: Any, y: Any = None) -> Any:
+        """X as the method must see it. `y` is what the call was given, if anything."""
 
     @abstractmethod
     def _out_of_method(self, X: Any) -> Any:
@@ -40,7 +40,7 @@ class OffersCalls:
         def offered(*arguments: Any, **keywords: Any) -> Any:
             given = signature(call).bind(*arguments, **keywords)
             if "X" in given.arguments:
-                given.arguments["X"] = self._into_method(given.arguments["X"])
+                given.arguments["X"] = self._into_method(given.arguments["X"], given.arguments.get("y"))
             result = call(*given.args, **given.kwargs)
             return self._as_given(result) if name in GIVE_ROWS else result
 

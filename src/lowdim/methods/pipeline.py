@@ -18,7 +18,7 @@ class Pipeline(OffersCalls, sklearn.pipeline.Pipeline):
     def _method(self) -> Any:
         return self.steps[-1][1]
 
-    def _into_method(self, X: Any) -> Any:
+    def _into_method(self, X: Any, y: Any = None) -> Any:
         return self[:-1].transform(X) if len(self) > 1 else X
 
     def _out_of_method(self, X: Any) -> Any:

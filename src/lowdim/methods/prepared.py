@@ -10,7 +10,7 @@ from sklearn.utils.metaestimators import available_if
 
 from lowdim.core.arrays import Array, cast, dense, like, scale_columns
 from lowdim.core.precision import dtype_of
-from lowdim.data.intake import Requirements
+from lowdim.data.intake import TAKE_NUMBERS, Requirements
 from lowdim.data.rows import Rows
 from lowdim.linalg.observed_moments import observed_moments
 from lowdim.methods.base import Reducer, saved
@@ -106,8 +106,9 @@ class Prepared(OffersCalls, Diagnoses):
     def _method(self) -> Any:
         return vars(self).get("model_")
 
-    def _into_method(self, X: Any) -> Rows:
-        rows = self._rows(X, reset=False)
+    def _into_method(self, X: Any, y: Any = None) -> Rows:
+        """Numeric targets go with the rows, since the method reads them from there."""
+        rows = self._rows(X, reset=False, y=y if self._requirements().target in TAKE_NUMBERS else None)
         ready = rows.derived(self._frozen(self._ready), rows.n_columns, rows.dtype)
         ready.names = rows.names
         return ready

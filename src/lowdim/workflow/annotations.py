@@ -39,7 +39,7 @@ def expect_classes(selection: Selection, method: str) -> None:
     if not is_measurement(labels, numbers):
         return
     found = f'"{table.names[index]}" has {numbers.nunique():,} different numbers in {len(labels):,} rows'
-    advice = "Cut it into a few classes first, or use -m pca, where a label colours the plot."
+    advice = "Use -m pls, which predicts it, or -m pca, where it colours the plot, or cut it into classes."
     if (numbers.dropna() % 1).any() and numbers.count() < LEAST_CLASS * numbers.nunique():
         raise ValueError(f"{method} needs classes, and {found}, so it is a measurement. {advice}")
     warn(f"{found}, and {method} takes each for a class. Is it a measurement? {advice}")

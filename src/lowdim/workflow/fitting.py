@@ -49,6 +49,8 @@ def default_size(model: Any, rows: Rows, usual: int = USUAL_SIZE) -> int | None:
     if model._traits.target == "classes":
         n_classes = len(rows.requiring(Requirements(gaps=True)).reduce(_classes, np.union1d))
     most = model._most_components(DataShape(n_rows, rows.n_columns, n_classes, rows.sparse))
+    if model._traits.target == "columns" and rows.target_names:  # each axis is paired with one of theirs
+        most = min(most, len(rows.target_names))
     return max(1, min(usual, most, n_rows))
 
 

@@ -1,6 +1,5 @@
 """`--outliers`: each row's T² and Q, their limits and a flag, beside its coordinates."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,8 +36,8 @@ class Outliers:
         expect_limits(model)
         return cls(model, monitor_of(model, CONFIDENCE, fitted=fitted))
 
-    def beside(self, work: Callable[[Rows], Any], rows: Rows) -> tuple[Any, Any]:
-        return work(rows), self.monitor.table(rows_for_last(self.model, rows))
+    def judged(self, rows: Rows) -> Any:
+        return self.monitor.table(rows_for_last(self.model, rows))
 
     def counted(self, table: Any) -> list[pa.Array]:
         """The columns of one piece's table."""

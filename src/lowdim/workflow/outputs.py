@@ -16,6 +16,7 @@ from lowdim.files.writing import Output
 from lowdim.methods.monitor import COLUMNS, MEASURES
 from lowdim.workflow.engine import Engine
 from lowdim.workflow.outliers import Outliers
+from lowdim.workflow.predictions import predictions
 from lowdim.workflow.selection import Selection
 
 
@@ -25,19 +26,28 @@ def appended(
     work: Callable[[Rows], Any],
     names: list[str],
     outliers: Outliers | None = None,
+    predictor: Any = None,
 ) -> Iterator[Output]:
-    """The columns that pass through, then the results of `work` under these names, then any `outliers`."""
+    """The columns that pass through, then the results of `work` under these names.
+
+    After them come what a `predictor` makes of each row, and any `outliers`.
+    """
     passed = selection.passed
-    header = distinct_names([*selection.named(passed), *names, *(COLUMNS if outliers else ())])
-    # An array of numbers takes the measures, and neither the flag nor its cause.
-    numeric = list(range(len(passed), len(passed) + len(names) + (len(MEASURES) if outliers else 0)))
     try:
-        for piece, result in engine.results(selection, partial(outliers.beside, work) if outliers else work):
-            scores, judged = result if outliers else (result, None)
+        for piece, results in engine.results(selection, partial(_results, work, predictor, outliers)):
+            scores, predicted, judged = results
             columns = [selection.table.column(piece, index) for index in passed]
             columns += [pa.array(column) for column in contiguous(dense(scores).T)]
-            columns += outliers.counted(judged) if outliers else []
-            yield Output(pa.table(columns, header), numeric)
+            header = [*selection.named(passed), *names]
+            numeric = list(range(len(passed), len(columns)))
+            if predicted is not None:  # never in an array of numbers, where they would pass for coordinates
+                columns += predicted.columns
+                header += predicted.column_names
+            if outliers:  # such an array takes the measures, and neither the flag nor its cause
+                numeric += range(len(columns), len(columns) + len(MEASURES))
+                columns += outliers.counted(judged)
+                header += COLUMNS
+            yield Output(pa.table(columns, distinct_names(header)), numeric)
     except BadCell as cell:
         row, column = cell.args[:2]
         name, kind = selection.named(selection.used)[int(column)], "missing" if cell.is_gap else "infinite"
@@ -45,6 +55,12 @@ def appended(
             f'{selection.table.source}, data row {row + 1}, column "{name}": the value is {kind}, '
             "and this model needs complete rows. lowdim impute fills gaps."
         ) from cell
+
+
+def _results(work: Callable[[Rows], Any], predictor: Any, outliers: Outliers | None, rows: Rows) -> tuple:
+    scores = work(rows)
+    predicted = None if predictor is None else predictions(predictor, rows)
+    return scores, predicted, outliers.judged(rows) if outliers else None
 
 
 def imputed(engine: Engine, selection: Selection, model: Any, std: bool = False) -> Iterator[Output]:

@@ -40,6 +40,7 @@ def write_embedded(
     then: Callable[[], None] = lambda: None,
     watch: Callable[[Output], Any] | None = None,
     outliers: Outliers | None = None,
+    predictor: Any = None,
 ) -> None:
     """Write the data with the results of each method in `model`. `watch` sees the last one's, as a table."""
     steps = steps_of(model)
@@ -48,14 +49,12 @@ def write_embedded(
         raise ValueError("This model does not end in a method, so it gives no coordinates for an .h5ad file.")
     keys = distinct_names([str(key_of(method)).replace("-", "_") for method in methods])
     widths = [len(method.get_feature_names_out()) for method in methods]
-    passed, scores, judged = _placed(engine, selection, steps, widths, watch, outliers)
+    passed, scores, judged = _placed(engine, selection, steps, widths, watch, outliers, predictor)
     cells, features = _cells(selection, passed)
 
     results: dict[str, Any] = {}
-    if outliers:
-        found = {name: column.to_numpy() for name, column in zip(COLUMNS, judged.columns, strict=True)}
-        found["main_cause"] = pd.Categorical(found["main_cause"].astype(object))
-        results["obs"] = cells.obs.assign(**found)
+    if judged.num_columns:
+        results["obs"] = cells.obs.assign(**_annotations(judged, outliers))
     for key, method, block in zip(keys, methods, np.hsplit(scores, np.cumsum(widths)[:-1]), strict=True):
         results[f"obsm/X_{key}"] = np.ascontiguousarray(block)
         results[f"uns/{key}"] = _facts(method)
@@ -67,6 +66,18 @@ def write_embedded(
         warn(f"In {path}, the new results take the place of the input's {listing(replaced)}.")
 
 
+def _annotations(after: pa.Table, outliers: Outliers | None) -> dict[str, Any]:
+    """Predictions and the outliers' columns, as `obs` holds them."""
+    names = [name.replace("/", "_") for name in after.column_names]
+    if outliers:
+        names[-len(COLUMNS) :] = COLUMNS
+    columns = (column.to_numpy() for column in after.columns)
+    return {
+        name: pd.Categorical(cells) if cells.dtype == object else cells
+        for name, cells in zip(names, columns, strict=True)
+    }
+
+
 def _placed(
     engine: Engine,
     selection: Selection,
@@ -74,14 +85,15 @@ def _placed(
     widths: list[int],
     watch: Any,
     outliers: Outliers | None,
+    predictor: Any,
 ) -> tuple[pa.Table, np.ndarray, pa.Table]:
-    """The columns that pass through, the scores of all methods side by side, and any outliers' columns."""
+    """The columns that pass through, the scores of all methods side by side, and the columns after."""
     first = len(selection.passed)
     last_names = coordinate_names(steps[-1])
     names = [f"score{i}" for i in range(sum(widths[:-1]))] + last_names
     end = first + len(names)
     passed, scores, judged = [], [], []
-    for output in appended(engine, selection, partial(_scores, steps), names, outliers):
+    for output in appended(engine, selection, partial(_scores, steps), names, outliers, predictor):
         table = output.table
         passed.append(table.select(range(first)))
         scores.append(np.column_stack([column.to_numpy() for column in table.columns[first:end]]))

@@ -13,6 +13,7 @@ from lowdim.files.tables.cells import CellTable
 from lowdim.files.tables.coded import as_fitted
 from lowdim.files.tables.hints import suspicions, unlike_units
 from lowdim.files.tables.table import Table
+from lowdim.workflow.predictions import is_prediction
 from lowdim.workflow.source import Source
 
 HINT_CELLS = 2**20  # looked at for identifiers and unlike units
@@ -24,6 +25,7 @@ class Selection:
     used: list[int]
     label: int | None = None
     hints: Sequence[str] = ()  # what looks wrong
+    targets: Sequence[int] = ()
 
     @property
     def passed(self) -> list[int]:
@@ -118,7 +120,8 @@ def _by_name(source: Source, names: Sequence[str]) -> Selection:
 def _by_position(table: Table, count: int, last: bool) -> Selection:
     if last and isinstance(table, CellTable):
         raise ValueError(f"{table.source} holds genes, and not coordinates. Give those as .csv or .parquet.")
-    found = len(table.numeric)
+    numeric = [index for index in table.numeric if not (last and is_prediction(table.names[index]))]
+    found = len(numeric)
     if found < count or (found > count and not last):
         raise ValueError(f"The model takes {count:,} columns, and {table.source} has {found:,} numeric ones.")
-    return Selection(table, table.numeric[-count:])
+    return Selection(table, numeric[-count:])

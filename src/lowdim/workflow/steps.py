@@ -38,13 +38,10 @@ class Plan:
         return self.stages[0].model
 
     @property
-    def supervised(self) -> Stage | None:
-        """The first stage that needs a target."""
-        return next((stage for stage in self.stages if stage.model._requirements().target), None)
-
-    @property
-    def target(self) -> Target:
-        return self.supervised.model._requirements().target if self.supervised else None
+    def needy(self) -> dict[Target, str]:
+        """Each kind of target that a stage needs, with the name of the first method that does."""
+        kinds = ((stage.model._requirements().target, stage.model) for stage in reversed(self.stages))
+        return {kind: type(model).__name__ for kind, model in kinds if kind}
 
     @property
     def units_matter(self) -> bool:
