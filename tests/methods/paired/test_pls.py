@@ -135,6 +135,8 @@ def test_sorted_classes_in_blocks_take_one_pass(count):
     close(model.coef_, want.coef_, 1e-6)
     assert (predicted == model.classes_[want.predict(X).argmax(axis=1)]).all()
     assert model.score(X, labels) == np.mean(predicted == labels) > 0.9
+    with pytest.raises(ValueError, match=r"[Mm]ix"):
+        model.score(X, codes)
     assert not hasattr(model.fit(X, codes), "classes_")
 
 

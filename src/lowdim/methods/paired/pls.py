@@ -138,7 +138,7 @@ class PLS(LinearMethod, Diagnoses):
             The rows: an array, data frame, sparse matrix, tensor, path or Dask collection.
         y : array-like of shape (n_samples,) or (n_samples, n_targets), default=None
             Numbers or classes, or the names of the columns of X that hold them. It is required.
-            Rows with a missing target are left out.
+            Rows with a missing value in a named column are left out.
 
         Returns
         -------
@@ -291,7 +291,7 @@ class PLS(LinearMethod, Diagnoses):
         X : array-like of shape (n_samples, n_features)
             The rows.
         y : array-like of shape (n_samples,) or (n_samples, n_targets), default=None
-            The true targets, as for `fit`. Rows with a missing one are left out.
+            The true targets, as for `fit`.
 
         Returns
         -------
@@ -305,7 +305,7 @@ class PLS(LinearMethod, Diagnoses):
         >>> round(PLS(1).fit(X, y).score(X, y), 6)
         1.0
         """
-        from sklearn.metrics import r2_score
+        from sklearn.metrics import accuracy_score, r2_score
 
         check_is_fitted(self)
         rows, fitted_values = self._rows(X, reset=False, y=_required(X, y)), self._frozen(self._fitted_values)
@@ -317,7 +317,7 @@ class PLS(LinearMethod, Diagnoses):
         with self._working(rows):
             truth, values = map(np.concatenate, zip(*rows.reduce(paired), strict=True))
         if hasattr(self, "classes_"):
-            return float(np.mean(self.classes_[values.argmax(axis=1)] == truth.reshape(len(values))))
+            return float(accuracy_score(truth, self.classes_[values.argmax(axis=1)]))
         return float(r2_score(truth, values))
 
     @property
