@@ -14,6 +14,7 @@ FAMILIES = [
     "spectral",
     "latent",
     "factors",
+    "cca",
     "categories",
     "coding",
     "neural",

@@ -10,6 +10,7 @@ from lowdim.methods.catalogue import METHODS
 # Only what keeps the tests quick, or suits five columns.
 SETTINGS = {
     "autoencoder": {"max_iter": 25},
+    "cca": {"n_components": 1},  # the one column of y has one partner
     "tsne": {"perplexity": 9, "max_iter": 150},
     "umap": {"max_iter": 100},
     "ksvd": {"n_components": 6, "n_nonzero": 2, "max_iter": 4},

@@ -43,6 +43,8 @@ GRAPHS = ("isomap", "lle", "spectral")
 WARNINGS = {
     ("wide", "lda"): "shrinkage",
     ("one outlier", "lda"): "so far out",
+    ("wide", "cca"): "shrinkage",
+    ("one outlier", "cca"): "so far out",
     ("ties", "factor-analysis"): "4 columns determine at most 1",  # rounding leaves one constant
     **{("in pieces", key): "in 2 pieces" for key in GRAPHS},
 }
@@ -82,7 +84,7 @@ def test_awkward_data_still_shows_the_sheet(name, kind):
         assert explained(y, Z) > explained(y, lowdim.PCA(2).fit_transform(data)) - 1e-9
     elif model._traits.target:  # it keeps as much of the classes as a regression on every column can
         data, y = AWKWARD[kind]
-        members = np.eye(3)[y]
+        members = y[:, None] if model._traits.target == "columns" else np.eye(3)[y]
         assert (explained(members, Z) > 0.9 * explained(members, data / np.ptp(data, axis=0).clip(1))).all()
     else:
         assert recovered(sheet, X[: len(sheet), 0]) > 0.6
@@ -123,7 +125,11 @@ def test_identical_rows_are_refused_or_placed_together(name):
         assert np.abs(Z - Z[0]).max() < 1e-12
 
 
-@every(lda="it keeps what separates the classes, not what varies", ca="it gives back proportions")
+@every(
+    lda="it keeps what separates the classes, not what varies",
+    ca="it gives back proportions",
+    cca="it keeps what correlates with y, not what varies",
+)
 def test_the_way_back_beats_the_mean(name):
     model, new = make(name).fit(X, Y), curved(seed=1)[0]
     error = ((model.inverse_transform(model.transform(new)) - new) ** 2).sum()

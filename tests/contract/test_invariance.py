@@ -21,6 +21,7 @@ FREE_OF_UNITS = (
     "tsne",
     "umap",
     "lda",
+    "cca",
     "ica",
     "ppca",
     "bayesian-pca",

@@ -18,7 +18,8 @@ MODELS = ROOT / "tests" / "models"
 def test_a_loaded_model_is_the_same_model(name, dtype, tmp_path):
     X, y = curved()
     frame = pd.DataFrame(X.astype(dtype), columns=list("abcdé"))
-    model = make(name).fit(frame, np.array(list("xyz"))[y])
+    model = make(name)
+    model.fit(frame, y if model._traits.target == "columns" else np.array(list("xyz"))[y])
     lowdim.save(model, tmp_path / "m")
     loaded = lowdim.load(tmp_path / "m")
     assert type(loaded) is type(model) and loaded.get_params() == model.get_params()

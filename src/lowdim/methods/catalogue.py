@@ -27,6 +27,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot follow the list
     from lowdim.methods.maps.tsne import TSNE as TSNE
     from lowdim.methods.maps.umap import UMAP as UMAP
     from lowdim.methods.neural.autoencoder import Autoencoder as Autoencoder
+    from lowdim.methods.paired.cca import CCA as CCA
     from lowdim.methods.paired.pls import PLS as PLS
     from lowdim.methods.sparse.dictionary_learning import DictionaryLearning as DictionaryLearning
     from lowdim.methods.sparse.ksvd import KSVD as KSVD
@@ -52,6 +53,7 @@ METHODS = {
     "lda": Method("LDA", "linear.lda"),
     "ica": Method("ICA", "linear.ica"),
     "pls": Method("PLS", "paired.pls"),
+    "cca": Method("CCA", "paired.cca"),
     "ppca": Method("PPCA", "latent.ppca"),
     "bayesian-pca": Method("BayesianPCA", "latent.bayesian_pca"),
     "factor-analysis": Method("FactorAnalysis", "latent.factor_analysis"),

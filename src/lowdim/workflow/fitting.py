@@ -113,6 +113,9 @@ def summary(model: Any) -> str:
         facts.append(f"{test} (p = {model.p_value_:.2g}{verdict})")
     if getattr(model, "kmo_", None) is not None:
         facts.append(f"KMO {model.kmo_:.2f}")
+    if hasattr(model, "noise_correlation_"):
+        found = listing([f"{correlation:.3f}" for correlation in model.correlations_])
+        facts.append(f"correlations {found} (noise can reach {model.noise_correlation_:.2f})")
     if hasattr(model, "stress_"):
         facts.append(f"stress {model.stress_:.4f}")
     if hasattr(model, "residual_variance_"):

@@ -17,6 +17,7 @@ AXIS_NAMES = {
     "mixing_": "IC",
     "vip_": "PLS",
     "communalities_": "Factor ",
+    "noise_correlation_": "Variate ",
 }
 
 
