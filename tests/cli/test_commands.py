@@ -47,6 +47,9 @@ def test_every_method_reduces_saves_and_goes_back(run, method, gaps):
     given = FRAME.assign(b=holed(X[:, 1], 0.1 * gaps) * 1000)
     if takes_only_amounts(method):
         given[list("abcde")] = holed(amounts(X), 0.02 * gaps)
+    labels = ["--label", "kind"]
+    if METHODS[method].estimator()._traits.target == "columns":  # two pairs need two columns of numbers
+        given["name"], labels = np.sin(X[:, 0]), ["--target", "kind,name"]
     given.to_csv("t.csv", index=False)
     scale = ["--scale"] * (not takes_only_amounts(method))
     quick = ["--set", "max_iter=5"] * (method in ("autoencoder", "ksvd", "dictionary-learning"))
@@ -57,8 +60,7 @@ def test_every_method_reduces_saves_and_goes_back(run, method, gaps):
         method,
         "-k",
         "2",
-        "--label",
-        "kind",
+        *labels,
         *scale,
         "--save",
         "m",
