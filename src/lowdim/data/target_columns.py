@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 from lowdim.core.caveats import warn
 from lowdim.data.intake import TAKE_NUMBERS, Target
 from lowdim.data.targets import columns_named_by
-from lowdim.files.tables.labels import no_label_marks
+from lowdim.files.tables.labels import declares_classes, no_label_marks
 from lowdim.files.tables.numbers import Numerals
 from lowdim.files.tables.table import Piece, Table
 from lowdim.files.writing import as_text
@@ -79,8 +80,8 @@ class Measurements(TargetColumns):
         absent = np.isnan(table.refuse_infinite(y, piece, self.indices))
         if not absent.any():
             return y, None
-        for at in np.flatnonzero(absent.any(axis=0)):
-            _say_left_out(table, self.indices[at])
+        for index in compress(self.indices, absent.any(axis=0)):
+            _say_left_out(table, index)
         return np.where(absent, 0, y), 1.0 - absent.any(axis=1)
 
 
@@ -99,7 +100,7 @@ def target_columns(table: Table, indices: Sequence[int], target: Target, *, is_v
     for index in indices:
         cells = _first_filled(table, index)
         decimal = _decimal_of(table, cells)
-        declared = pa.types.is_dictionary(cells.type) or pa.types.is_boolean(cells.type)
+        declared = declares_classes(table, index, cells)
         if target == "values" and len(indices) == 1 and (declared or decimal is None):
             return Classes(indices, True, plain_kinds="biu")  # the method would take floats for amounts
         if decimal is None:

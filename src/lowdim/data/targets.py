@@ -64,7 +64,7 @@ def _cells(y: Any) -> np.ndarray:
     if is_tensor(y):
         return to_host(cast(y, dtype_of(y)) if y.is_floating_point() else y)
     if isinstance(y, np.ma.MaskedArray) and np.ma.is_masked(y):
-        return y.astype(float if y.dtype.kind in "iuf" else object).filled(np.nan)
+        return np.ma.filled(y.astype(float if y.dtype.kind in "iuf" else object), np.nan)
     cells = np.asarray(y)
     # NumPy makes words of all the numbers in a list that has one word.
     return np.array(y, object) if isinstance(y, list | tuple) and cells.dtype.kind == "U" else cells
