@@ -1,6 +1,7 @@
 """What keeps `compare` from flattering: groups, cautions, equal tuning and careful words."""
 
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from samples import blobs, curved, low_rank, swiss_roll, table
 from scipy import sparse
-from sklearn.datasets import load_digits, load_iris, load_wine
+from sklearn.datasets import load_digits, load_iris, load_wine, make_swiss_roll
 
 import lowdim
 from lowdim.report import trials
@@ -149,3 +150,28 @@ def test_a_default_method_without_its_extra_is_a_hint_and_no_failure(monkeypatch
         result.cautions
     )
     assert "extra" in lowdim.compare(curved(60)[0], methods="autoencoder").table["note"]["Autoencoder"]
+
+
+def test_a_numeric_label_brings_pls_and_a_score_for_predicting_it():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 6)) * [9, 8, 1, 1, 1, 1]
+    y = X[:, 2] + 0.5 * rng.normal(size=400)  # at best 80% of it can be predicted, from a quiet column
+    y[::20] = np.nan
+    result = lowdim.compare(X, y, methods=["pca", "pls"], n_components=3)
+    scores = result.table["label_r2"]
+    assert 0.7 < scores["PLS"] < 0.88 and scores["PCA"] < 0.6
+    assert any("For predicting the label, PLS is best" in finding for finding in result.findings)
+    shape = result._study.shape
+    assert lowdim.PLS._suits(shape) and not lowdim.PLS._suits(replace(shape, numeric_label=False))
+
+
+def test_a_label_of_noise_is_not_said_to_be_predicted():
+    X, _ = make_swiss_roll(400, random_state=0)
+    result = lowdim.compare(X, np.random.default_rng(0).normal(size=400), methods=["pca", "pls"])
+    assert result.table["label_r2"].max() < 0.04
+    assert result.findings[-1].startswith("No embedding predicts the label")
+
+
+def test_a_label_that_curves_over_the_map_is_predicted_by_neighbours():
+    X = np.random.default_rng(0).normal(size=(600, 2))
+    assert lowdim.compare(X, np.hypot(*X.T), methods=["pca"]).table["label_r2"]["PCA"] > 0.9

@@ -29,3 +29,4 @@ class DataShape:
     sparse: bool = False
     n_components: int = 2  # asked for
     variance: float = 1.0  # summed over the columns
+    numeric_label: bool = False

@@ -20,7 +20,7 @@ from lowdim.report.compared_maps import view_of_gallery
 from lowdim.report.dimension import estimate_dimension
 from lowdim.report.explorer.exploring import Explorer
 from lowdim.report.findings import Outcome
-from lowdim.report.measures import MEASURES
+from lowdim.report.measures import MEASURES, OF_LABELS
 from lowdim.report.recipes import Origin
 from lowdim.report.study import study_of
 from lowdim.report.trials import Trial, entrants, run_trial
@@ -137,7 +137,7 @@ def compare(
         The data. Missing values are filled by Bayesian PCA first.
     y : array of shape (n_samples,), str or None, default=None
         Labels, or the name of their column in the data frame X. They serve the methods that need
-        them, the label accuracy and the colours.
+        them, the colours, and a score: "label_accuracy" for classes, and "label_r2" for a measurement.
     methods : list, dict or None, default=None
         Each is a name such as "isomap", any library's estimator, or a finished embedding of the same
         rows. A dict gives them names to show. None tries the methods that suit the data.
@@ -194,7 +194,7 @@ def compare(
 
 def _table(trials: list[Trial]) -> pd.DataFrame:
     measures = [
-        key for key in MEASURES if key != "label_accuracy" or any(key in trial.scores for trial in trials)
+        key for key in MEASURES if key not in OF_LABELS or any(key in trial.scores for trial in trials)
     ]
     rows = [
         {key: float(trial.scores.get(key, np.nan)) for key in measures}

@@ -39,6 +39,7 @@ GLOBAL = Question(
     2,
 )
 CLASSES = Question("label_accuracy", "For telling the labels apart", "accuracy", 0.01)
+AMOUNTS = Question("label_r2", "For predicting the label", "R²", 0.01)
 
 
 def leaders(trials: list[Trial], question: Question, study: Study) -> list[Trial]:
@@ -104,12 +105,29 @@ def findings(dimension: Dimension, trials: list[Trial], study: Study) -> list[st
                 "But the labels do differ in them.",
                 *filter(None, [_answer(trials, CLASSES, study)]),
             ]
+        if _beats_the_mean(trials, study):
+            predicting = _answer(trials, AMOUNTS, study)
+            return [opening, "But the label can be predicted from them.", *filter(None, [predicting])]
         return [
             opening,
             "No method can be recommended, and any pattern in the pictures is likely to be chance.",
         ]
     answers = (_answer(trials, question, study) for question in (LOCAL, GLOBAL, CLASSES))
-    return [opening, *filter(None, answers)]
+    return [opening, *filter(None, [*answers, _prediction(trials, study)])]
+
+
+def _prediction(trials: list[Trial], study: Study) -> str | None:
+    if not (best := leaders(trials, AMOUNTS, study)) or _beats_the_mean(trials, study):
+        return _answer(trials, AMOUNTS, study)
+    score = best[0].scores[AMOUNTS.measure]
+    return f"No embedding predicts the label clearly better than its mean does (best R² {score:.2f})."
+
+
+def _beats_the_mean(trials: list[Trial], study: Study) -> bool:
+    """By chance, n R² is about chi-squared with one degree of freedom, or less."""
+    if not (best := leaders(trials, AMOUNTS, study)):
+        return False
+    return bool(best[0].scores[AMOUNTS.measure] * _independent_judges(study) > STANDARD_ERRORS**2)
 
 
 def _beats_guessing(trials: list[Trial], study: Study) -> bool:

@@ -14,6 +14,7 @@ class Measure:
     meaning: str
 
 
+OF_LABELS = ("label_accuracy", "label_r2")  # in the table only if some method has them
 MEASURES = {
     "neighbors_kept": Measure(
         "Neighbours kept",
@@ -50,6 +51,12 @@ MEASURES = {
     ),
     "label_accuracy": Measure(
         "Label accuracy", "Labels", True, "how often a row's five nearest in the picture vote for its label"
+    ),
+    "label_r2": Measure(
+        "Label R²",
+        "R²",
+        True,
+        "the share of the label's variance that the picture predicts, by a plane or by a row's ten nearest",
     ),
 }
 

@@ -76,12 +76,24 @@ class Study:
         codes, distinct = pd.factorize(self.labels)
         return codes if 1 < len(distinct) <= len(codes) / 2 else None
 
+    @property
+    def amounts(self) -> np.ndarray | None:
+        """Each row's label if that is a measurement, and NaN where it is missing."""
+        if self.labels is None or not is_continuous(self.labels):
+            return None
+        return self.labels.to_numpy(float, na_value=np.nan)
+
     @cached_property
     def shape(self) -> DataShape:
         n_classes = None if self.classes is None else int(self.classes.max()) + 1
         variance = observed_moments(ArrayRows(self.X[self.shown])).squares.sum() / len(self.shown)
         return DataShape(
-            len(self.held), len(self.columns), n_classes, issparse(self.X), variance=variance or 1
+            len(self.held),
+            len(self.columns),
+            n_classes,
+            issparse(self.X),
+            variance=variance or 1,
+            numeric_label=self.amounts is not None,
         )
 
 

@@ -17,6 +17,7 @@ from lowdim.methods.base import Reducer
 from lowdim.methods.catalogue import METHODS, method_key
 from lowdim.metrics import Curve, Score
 from lowdim.metrics.pairs import Space
+from lowdim.report.prediction import label_r2
 from lowdim.report.study import Study
 from lowdim.report.tuning import merit, proposals
 
@@ -165,4 +166,7 @@ def _scored(trial: Trial, study: Study, shown: Array) -> Trial:
             scores["label_accuracy"] = metrics.label_accuracy(
                 embedded, labels, min(5, count, voters), n_samples=judges
             )
+    if study.amounts is not None:
+        predicted = label_r2(Y, study.amounts[study.shown], judges, groups)
+        scores |= {} if predicted is None else {"label_r2": predicted}
     return replace(trial, scores=scores, curve=curve)
