@@ -9,6 +9,7 @@ from sklearn.base import clone
 from lowdim.core.arrays import dense
 from lowdim.data.intake import Requirements
 from lowdim.data.rows import ArrayRows
+from lowdim.data.targets import checked_targets
 from lowdim.report.study import Study
 from lowdim.workflow import fitting
 
@@ -38,10 +39,12 @@ def prepared(model: Any, study: Study) -> Any:
 def refitted(model: Any, study: Study) -> np.ndarray:
     """The coordinates of all the study's rows, from a fit on all of them."""
     method, X = prepared(model, study), study.given
-    if study.labels is None or not method._requirements().target:
+    target = method._requirements().target
+    labels = study.labels if target == "classes" else study.targets
+    if labels is None or not target:
         return np.asarray(dense(method.fit_transform(X)), float)
     # Rows with no label weigh nothing in the method's fit, but do count in the filling and scaling.
-    known = study.labels.notna().to_numpy()
-    y = study.labels.where(known, study.labels[known].iloc[0]).to_numpy()
+    known = labels.notna().to_numpy()
+    y = checked_targets(labels.where(known, labels[known].iloc[0]).to_numpy(), target)
     method.fit(ArrayRows(X, None, y, None if known.all() else known.astype(float)))
     return np.asarray(dense(method.transform(X)), float)

@@ -83,6 +83,14 @@ class Study:
             return None
         return self.labels.to_numpy(float, na_value=np.nan)
 
+    @property
+    def targets(self) -> pd.Series | None:
+        """The labels for a method that takes numbers or classes: numerals are numbers, as in `reduce`."""
+        if self.labels is None:
+            return None
+        numbers = pd.to_numeric(self.labels, errors="coerce")
+        return numbers if numbers.count() == self.labels.count() else self.labels
+
     @cached_property
     def shape(self) -> DataShape:
         n_classes = None if self.classes is None else int(self.classes.max()) + 1

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
@@ -125,10 +124,10 @@ def needs_target(model: Any) -> bool:
 def _target(model: Any, study: Study) -> tuple[np.ndarray, np.ndarray]:
     """What the model needs as y for the training rows, and which of those rows have it."""
     if isinstance(model, Reducer) and model._requirements().target != "classes":
-        if study.labels is None:
+        if study.targets is None:
             raise ValueError("It needs values to predict (y, or --label).")
-        values = pd.to_numeric(study.labels).to_numpy(float)[~study.held]
-        return values, ~np.isnan(values)
+        values = study.targets[~study.held]
+        return values.to_numpy(), values.notna().to_numpy()
     if study.classes is None:
         raise ValueError("It needs class labels (y, or --label).")
     classes = study.classes[~study.held]

@@ -74,7 +74,9 @@ def own_figures(told: Any, points: dict[str, Any] | None = None, X: Any = None) 
     model, scores = told.model, told.scores.to_numpy()
     points = _usual_points(told) | (points or {})
     figures = [Figure("Map", "rows that lie together are alike", map_chart(model, scores, **points))]
-    if hasattr(method_of(model), "explained_variance_ratio_") or "eigenvalue" in told.axes:
+    if getattr(method_of(model), "cv_errors_", None) is not None:
+        figures.append(Figure("Cross-validation", "a lower error is a better prediction", scree_chart(model)))
+    elif hasattr(method_of(model), "explained_variance_ratio_") or "eigenvalue" in told.axes:
         figures.append(
             Figure("Scree plot", "an axis below the noise line may be chance", scree_chart(model, X))
         )
