@@ -82,7 +82,7 @@ def test_compare_tries_it_where_it_suits_and_its_recipes_run(run, monkeypatch):
 
 
 def test_compare_hands_numbers_to_a_method_that_predicts_them(monkeypatch):
-    monkeypatch.setattr(Toy, "_traits", Traits(target="number"))
+    monkeypatch.setattr(Toy, "_traits", Traits(target="values"))
     y = np.where(np.arange(len(X)) % 7, X[:, 0], np.nan)
     result = lowdim.compare(X, y, ["toy"])
     assert result._trials[0].model.seen_ == set(y[~result._study.held & ~np.isnan(y)])
