@@ -29,6 +29,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot follow the list
     from lowdim.methods.neural.autoencoder import Autoencoder as Autoencoder
     from lowdim.methods.paired.cca import CCA as CCA
     from lowdim.methods.paired.pls import PLS as PLS
+    from lowdim.methods.parts.nmf import NMF as NMF
     from lowdim.methods.sparse.dictionary_learning import DictionaryLearning as DictionaryLearning
     from lowdim.methods.sparse.ksvd import KSVD as KSVD
 
@@ -60,6 +61,7 @@ METHODS = {
     "ca": Method("CA", "categories.ca"),
     "mca": Method("MCA", "categories.mca"),
     "famd": Method("FAMD", "categories.famd"),
+    "nmf": Method("NMF", "parts.nmf"),
     "kernel-pca": Method("KernelPCA", "manifold.kernel_pca"),
     "classical-mds": Method("ClassicalMDS", "manifold.classical_mds"),
     "mds": Method("MDS", "manifold.mds"),

@@ -1,0 +1,1 @@
+"""Rows as sums of parts, with nothing negative."""

@@ -1,0 +1,172 @@
+"""The two halves of a step for X ≈ W Vᵀ: better scores W for given parts V, and better parts for the scores.
+
+X is taken in a unit of its own, and is never copied whole. W and V have a column for each component.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from lowdim.core.arrays import Array, cast, squared_lengths, stored_values
+from lowdim.core.blocks import BLOCK_CELLS, CACHE_CELLS, spans
+from lowdim.core.precision import DOUBLE, approximate_type, exact_type
+from lowdim.core.threads import in_order
+from lowdim.methods.parts.lines import fit_counts, fit_squares, gather_columns
+from lowdim.methods.parts.quadratic import solve_each, sweep_together
+
+SWEEPS = 6  # of a factor for each product with X, which costs far more (Gillis and Glineur 2012)
+EXACTLY = 0  # in place of a number of sweeps
+PIECES = 16  # of a large sparse matrix's columns; each costs a search in every row
+LOSS_DIGITS = 4  # that the stopping rule needs
+
+Lines = tuple[np.ndarray, np.ndarray, np.ndarray]  # starts, positions and values, as in CSR
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Sums over the cells that are not missing."""
+
+    seen: np.ndarray  # how many, in each column
+    sums: np.ndarray  # of each column
+    row_squares: np.ndarray
+
+    @property
+    def squares(self) -> float:
+        return float(self.row_squares.sum())
+
+    @classmethod
+    def of(cls, X: Array) -> "Totals":
+        n, d = X.shape
+        seen, sums, squares = np.full(d, n), np.zeros(d), np.zeros(n)
+        for span in row_spans(X, 4 * CACHE_CELLS):
+            block = X[span].astype(float)
+            values = stored_values(block)
+            if (gaps := np.isnan(values)).any():
+                seen -= np.bincount(block.indices[gaps], minlength=d) if issparse(X) else gaps.sum(axis=0)
+                values[gaps] = 0
+            sums += block.sum(axis=0)
+            squares[span] = squared_lengths(block)
+        return cls(seen, sums, squares)
+
+
+def row_spans(X: Array, cells: int) -> list[slice]:
+    """Spans of rows with about so many stored cells."""
+    return spans(X.shape[0], cells * X.shape[0] // max(1, stored_values(X).size))
+
+
+def lines_of(X: Array, unit: float) -> Lines:
+    """The rows of a block. A dense one stores every cell."""
+    values = np.divide(stored_values(X), unit, dtype=float, order="C").ravel()
+    if issparse(X):
+        return X.indptr.astype(np.int64), X.indices.astype(np.int32, copy=False), values
+    n, d = X.shape
+    return d * np.arange(n + 1, dtype=np.int64), np.tile(np.arange(d, dtype=np.int32), n), values
+
+
+def best_scores(X: Array, V: np.ndarray, penalties: np.ndarray, unit: float, counts: bool) -> Any:
+    """The best scores for each row of a block, and their loss, both in `unit`."""
+    W = np.zeros((X.shape[0], V.shape[1]))
+    if counts:
+        return W, fit_counts(*lines_of(X, unit), V, V.sum(axis=0), penalties, W, EXACTLY, True)
+    values, gram = stored_values(X := cast(X, float)), V.T @ V
+    squares = np.linalg.norm(values) ** 2 / unit**2
+    if np.isnan(squares):
+        return W, fit_squares(*lines_of(X, unit), V, gram, penalties, W, EXACTLY)
+    products = X @ V / unit
+    solve_each(gram, products - penalties, W)
+    return W, (squares + np.vdot(W.T @ W, gram)) / 2 - np.vdot(W, products)
+
+
+class SquaredError:
+    """Half the squared error of complete data, by accelerated HALS."""
+
+    least_kept = 0.0  # of a value, when it is extrapolated
+
+    def __init__(self, X: Array, unit: float, totals: Totals) -> None:
+        self.X, self.unit, self.size = X, unit, totals.squares / unit**2 / 2
+        self._spans = row_spans(X, BLOCK_CELLS // 2)
+        self._dtype = approximate_type(stored_values(X).size) if X.dtype != DOUBLE else DOUBLE
+
+    def _block(self, span: slice) -> Array:
+        return cast(self.X if len(self._spans) == 1 else self.X[span], self._dtype)
+
+    def improve_scores(self, W: np.ndarray, V: np.ndarray, penalty: float, sweeps: int = SWEEPS) -> None:
+        gram, parts = V.T @ V, cast(V, self._dtype)
+
+        def improve(span: slice) -> None:
+            products = cast(self._block(span) @ parts, float) / self.unit
+            sweep_together(gram, products - penalty, W[span], sweeps)
+
+        list(in_order(improve, self._spans))
+
+    def improve_parts(self, W: np.ndarray, V: np.ndarray, penalty: float, sweeps: int = SWEEPS) -> float:
+        gram, products = W.T @ W, np.zeros(V.shape)
+        for part in in_order(lambda span: self._block(span).T @ cast(W[span], self._dtype), self._spans):
+            products += part
+        products /= self.unit
+        sweep_together(gram, products - penalty, V, sweeps)
+        loss = self.size - np.vdot(V, products) + np.vdot(V.T @ V, gram) / 2
+        self._dtype = exact_type(self._dtype, loss / self.size, LOSS_DIGITS)
+        return float(loss)
+
+
+class LineByLine:
+    """The divergence, or half the squared error with missing values: each line has its own problem."""
+
+    def __init__(self, X: Array, unit: float, totals: Totals, counts: bool) -> None:
+        self.X, self.unit, self.counts = X, unit, counts
+        self.size = totals.sums.sum() / unit if counts else totals.squares / unit**2 / 2
+        self.least_kept = 0.5 if counts else 0.0  # a fitted count near zero takes many steps to recover
+        self._row_spans = row_spans(X, CACHE_CELLS)
+        if not issparse(X):
+            self._column_spans = row_spans(X.T, CACHE_CELLS)
+            return
+        stored = sum(np.bincount(X[span].indices, minlength=X.shape[1]) for span in self._row_spans)
+        self._column_starts = np.r_[0, np.cumsum(stored)]
+        marks = np.arange(0, X.nnz, max(CACHE_CELLS, X.nnz // PIECES))[1:]
+        edges = np.unique(np.r_[0, np.searchsorted(self._column_starts, marks), X.shape[1]])
+        self._column_spans = list(map(slice, edges[:-1], edges[1:]))
+
+    def _rows(self, span: slice) -> Lines:
+        return lines_of(self.X[span], self.unit)
+
+    def _columns(self, span: slice) -> Lines:
+        X = self.X
+        if not issparse(X):
+            return lines_of(X[:, span].T, self.unit)
+        starts = self._column_starts[span.start : span.stop + 1] - self._column_starts[span.start]
+        rows, values = gather_columns(X.indptr, X.indices, X.data, span.start, starts)
+        return starts, rows, values / self.unit
+
+    def _improver(
+        self,
+        lines: Callable[[slice], Lines],
+        moved: np.ndarray,
+        basis: np.ndarray,
+        penalty: float,
+        sweeps: int,
+    ) -> Callable[[slice], float]:
+        penalties = np.full(basis.shape[1], penalty)
+        if not self.counts:
+            gram = basis.T @ basis
+            return lambda span: fit_squares(*lines(span), basis, gram, penalties, moved[span], sweeps)
+        sums, measure = np.ones(len(basis)) @ basis, lines == self._columns
+        return lambda span: fit_counts(*lines(span), basis, sums, penalties, moved[span], sweeps, measure)
+
+    def improve_scores(self, W: np.ndarray, V: np.ndarray, penalty: float, sweeps: int = SWEEPS) -> None:
+        list(in_order(self._improver(self._rows, W, V, penalty, sweeps), self._row_spans))
+
+    def improve_parts(self, W: np.ndarray, V: np.ndarray, penalty: float, sweeps: int = SWEEPS) -> float:
+        return sum(in_order(self._improver(self._columns, V, W, penalty, sweeps), self._column_spans))
+
+
+Loss = SquaredError | LineByLine
+
+
+def loss_of(X: Array, unit: float, totals: Totals, counts: bool) -> Loss:
+    if counts or (totals.seen < X.shape[0]).any():
+        return LineByLine(X, unit, totals, counts)
+    return SquaredError(X, unit, totals)
