@@ -16,6 +16,7 @@ FAMILIES = [
     "factors",
     "cca",
     "categories",
+    "nmf",
     "coding",
     "neural",
     "judging",

@@ -69,7 +69,7 @@ def test_every_method_reduces_saves_and_goes_back(run, method, gaps):
         *quick,
     )
     assert ("missing values" in said.err) == (
-        gaps and method not in ("ppca", "bayesian-pca", "factor-analysis", "mca", "famd") and not quick
+        gaps and method not in ("ppca", "bayesian-pca", "factor-analysis", "mca", "famd", "nmf") and not quick
     )
     given.iloc[::-1, ::-1].rename(columns={"a": " A"}).to_csv("new.csv", index=False)
     reduced = pd.read_csv("z.csv")

@@ -25,7 +25,17 @@ pytestmark = pytest.mark.filterwarnings(
 
 X, Y = curved()
 TAKES_GAPS = dict.fromkeys(
-    ["ppca", "bayesian_pca", "factor_analysis", "autoencoder", "ksvd", "dictionary_learning", "mca", "famd"],
+    [
+        "nmf",
+        "ppca",
+        "bayesian_pca",
+        "factor_analysis",
+        "autoencoder",
+        "ksvd",
+        "dictionary_learning",
+        "mca",
+        "famd",
+    ],
     "it fits gaps",
 )
 AWKWARD = {
@@ -103,7 +113,7 @@ def test_repeating_every_row_changes_at_most_the_scale(name):
 
 
 @every(
-    **dict.fromkeys(["svd", "ksvd", "dictionary_learning"], "it models the data about the origin"),
+    **dict.fromkeys(["svd", "nmf", "ksvd", "dictionary_learning"], "it models the data about the origin"),
     ca="a constant is part of each row's proportions",
     mca="its inertia is a mean over all the columns",
     ppca="the noise is averaged over all the columns",

@@ -15,7 +15,9 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 X, Y = curved()
 NEW = curved(25, seed=1)[0]
-UNCENTRED = dict.fromkeys(["svd", "ksvd", "dictionary_learning"], "it models the data about the origin")
+UNCENTRED = dict.fromkeys(
+    ["svd", "nmf", "ksvd", "dictionary_learning"], "it models the data about the origin"
+)
 # Their coordinates are standardised; those of the others are in the units of the data.
 FREE_OF_UNITS = (
     "tsne",

@@ -116,6 +116,8 @@ def summary(model: Any) -> str:
     if hasattr(model, "noise_correlation_"):
         found = listing([f"{correlation:.3f}" for correlation in model.correlations_])
         facts.append(f"correlations {found} (noise can reach {model.noise_correlation_:.2f})")
+    if hasattr(model, "reconstruction_err_"):
+        facts.append(f"reconstruction error {model.reconstruction_err_:.5g}")
     if hasattr(model, "stress_"):
         facts.append(f"stress {model.stress_:.4f}")
     if hasattr(model, "residual_variance_"):

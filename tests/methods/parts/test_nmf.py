@@ -136,6 +136,12 @@ def test_a_start_from_a_sample_finds_a_part_that_few_rows_have():
     assert NMF(4).fit(X).reconstruction_err_ < 0.1 * np.sqrt(X.size)
 
 
+@both_losses
+def test_wide_sparse_data_is_recovered(loss):
+    W, H = planted(60, 1100)
+    assert worst_match(NMF(4, beta_loss=loss).fit(csr_array(W @ H)).components_, H) > 0.9999
+
+
 def test_a_stream_is_learnt_from_a_sample_and_measured_whole(monkeypatch):
     da = pytest.importorskip("dask.array")
     monkeypatch.setattr(nmf, "STREAMED_CELLS", 1)

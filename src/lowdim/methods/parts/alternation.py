@@ -7,19 +7,23 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from operator import iadd
 
 import numpy as np
+from scipy.linalg import qr
 from scipy.sparse import csr_array, issparse
 
 from lowdim.core.arrays import Array, like, nonzero_or_one, scale_rows
+from lowdim.core.blocks import BLOCK_CELLS
 from lowdim.core.iterate import Step
-from lowdim.data.intake import Requirements
+from lowdim.data.intake import Block, Requirements
 from lowdim.data.rows import ArrayRows, Rows
-from lowdim.linalg.spectrum import Request, principal_axes
+from lowdim.linalg.eigen import top_eigenpairs
+from lowdim.linalg.spectrum import NARROW, Request, principal_axes
 from lowdim.methods.parts.lines import MULTIPLY
 from lowdim.methods.parts.losses import Loss, Totals
 
-START_TOL = 1e-2  # the start needs only rough singular vectors
+POWER_ROUNDS, SPARE_VECTORS = 6, 5  # enough for a start (Halko, Martinsson and Tropp 2011)
 FILL = 0.1  # of a factor's mean: added to a start for counts, since a product never leaves zero
 GENTLE_STEPS = 10  # multiplicative ones, which settle on better parts than Newton's from a rough start
 FIRST_MOMENTUM = 0.5
@@ -47,9 +51,26 @@ def _without_gaps(X: Array, totals: Totals) -> Rows:
     return ArrayRows(X, Requirements(gaps=True)).lazily(partial(_filled, means), X.shape[1], X.dtype)
 
 
+def _right_vectors(rows: Rows, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Rough ones will do, so wide data takes a few rounds of subspace iteration, in little memory."""
+    width = count + SPARE_VECTORS
+    if rows.n_columns <= NARROW or width >= min(rows.n_rows, rows.n_columns):
+        return principal_axes(rows, Request(count, centre=False), rng).axes.T
+    basis = rng.standard_normal((rows.n_columns, width))
+    for _ in range(POWER_ROUNDS):
+        basis = rows.reduce(partial(_scatter_times, basis), iadd, rows.block_rows(cells=BLOCK_CELLS // 4))
+        basis = qr(basis, overwrite_a=True, mode="economic")[0]
+    scores = rows.map(lambda X: X @ basis, width, rows.block_rows(cells=BLOCK_CELLS // 4))
+    return basis @ top_eigenpairs(scores.T @ scores, count).vectors
+
+
+def _scatter_times(basis: np.ndarray, block: Block) -> np.ndarray:
+    return block.X.T @ (block.X @ basis)
+
+
 def singular_start(X: Array, count: int, unit: float, totals: Totals, rng: np.random.Generator) -> Factors:
     rows = _without_gaps(X, totals)
-    right = principal_axes(rows, Request(count, centre=False, tol=START_TOL), rng).axes.T
+    right = _right_vectors(rows, count, rng)
     left = rows.map(lambda block: block @ like(right, block), count).astype(float) / unit
     positive, negative = (
         np.linalg.norm(np.maximum(side * left, 0), axis=0)
@@ -62,7 +83,7 @@ def singular_start(X: Array, count: int, unit: float, totals: Totals, rng: np.ra
 
 
 def weighted_sample(X: Array, size: int, totals: Totals, rng: np.random.Generator) -> Array:
-    """About `size` rows that stand for all in the squared error. Long rows, which matter most, are likelier."""
+    """About `size` rows that stand for all in the squared error. Long rows are likelier."""
     n = X.shape[0]
     chances = np.minimum(size * (1 / n + totals.row_squares / totals.squares) / 2, 1)
     chosen = np.flatnonzero(rng.random(n) < chances)

@@ -91,6 +91,19 @@ def _mix(B: np.ndarray, w: np.ndarray, offset: float, size: int, mixed: np.ndarr
 
 
 @kernel
+def _multiply(x: np.ndarray, B: np.ndarray, costs: np.ndarray, w: np.ndarray, fitted: np.ndarray) -> None:
+    """One multiplicative update, which keeps `fitted` up to date."""
+    for j in range(len(x)):
+        fitted[j] = x[j] / fitted[j]
+    for a in range(len(w)):
+        pull = 0.0
+        for j in range(len(x)):
+            pull += fitted[j] * B[a, j]
+        w[a] = w[a] * pull / costs[a] if costs[a] > 0 else 0.0
+    _mix(B, w, FLOOR, len(x), fitted)
+
+
+@kernel
 def _step_length(x: np.ndarray, fitted: np.ndarray, change: np.ndarray, slope: float) -> float:
     """Backtrack on a bound that needs no logarithm: u − log(1 + u) ≤ u² / (2 + u + min(u, 0))."""
     length = 1.0
@@ -131,17 +144,11 @@ def _newton_step(
             pull += ratios[j] * B[a, j]
             weighted[j] = curvatures[j] * B[a, j]
         gradient[a] = costs[a] - pull
-        if sweeps == MULTIPLY:
-            w[a] = w[a] * pull / costs[a] if costs[a] > 0 else 0.0
-            continue
         for b in range(a + 1):
             overlap = 0.0
             for j in range(size):
                 overlap += weighted[j] * B[b, j]
             hessian[a, b] = hessian[b, a] = overlap
-    if sweeps == MULTIPLY:
-        _mix(B, w, FLOOR, size, fitted)
-        return 0.0
     for a in range(count):
         step[a], p[a] = w[a], -gradient[a]
         for b in range(count):
@@ -204,9 +211,12 @@ def fit_counts(
         for a in range(count):  # the best multiple of the start is known
             w[a] = w[a] * total / spent if spent > 0 else total / (count * max(costs[a], sums[a], FLOOR))
         _mix(B, w, FLOOR, size, fitted)
-        for _ in range(1 if sweeps else NEWTON_STEPS):
-            if _newton_step(x[:size], B, costs, w, fitted, sweeps, spare, small) <= SOLVED * total:
-                break
+        if sweeps == MULTIPLY:
+            _multiply(x[:size], B, costs, w, fitted)
+        else:
+            for _ in range(1 if sweeps else NEWTON_STEPS):
+                if _newton_step(x[:size], B, costs, w, fitted, sweeps, spare, small) <= SOLVED * total:
+                    break
         if measure:
             for a in range(count):
                 loss += max(costs[a] - penalties[a], 0.0) * w[a]

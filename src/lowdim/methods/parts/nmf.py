@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from lowdim.core.arrays import Array, like, nonzero_or_one, to_host
+from lowdim.core.blocks import BLOCK_CELLS
 from lowdim.core.caveats import warn
 from lowdim.core.checks import column_name, component_count, enough_rows, generator, listing, number, one_of
 from lowdim.core.iterate import Run, iterate
@@ -163,7 +164,7 @@ class NMF(Reducer):
     def _order_and_measure(self, rows: Rows) -> None:
         """By the scores that `transform` gives."""
         measure = partial(_sizes_and_loss, self._frozen(self._solved), self._counts)
-        sizes, loss = rows.reduce(measure, size=rows.block_rows(self.n_components_))
+        sizes, loss = rows.reduce(measure, size=rows.block_rows(self.n_components_, BLOCK_CELLS // 4))
         sizes = sizes if self._counts else np.sqrt(sizes)
         dead, order = sizes <= DEAD * sizes.max(), np.argsort(-sizes, kind="stable")
         self.components_[dead] = 0
@@ -172,9 +173,7 @@ class NMF(Reducer):
         self.reconstruction_err_ = float(unit * np.sqrt(2 * max(loss, 0)))
         if dead.any():
             way_out = f"an alpha under {self.alpha:g}" if self.alpha else f"n_components={(~dead).sum()}"
-            warn(
-                f"NMF found no use for {dead.sum()} of {len(dead)} components, which are 0. Try {way_out}."
-            )
+            warn(f"NMF found no use for {dead.sum()} of {len(dead)} components, which are 0. Try {way_out}.")
 
     def _solved(self, X: Array) -> tuple[np.ndarray, float]:
         parts = np.ascontiguousarray(self.components_.T, float)

@@ -16,6 +16,7 @@ AXIS_NAMES = {
     "scalings_": "LD",
     "mixing_": "IC",
     "vip_": "PLS",
+    "beta_loss": "NMF",
     "communalities_": "Factor ",
     "noise_correlation_": "Variate ",
 }
