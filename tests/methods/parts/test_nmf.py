@@ -142,6 +142,15 @@ def test_wide_sparse_data_is_recovered(loss):
     assert worst_match(NMF(4, beta_loss=loss).fit(csr_array(W @ H)).components_, H) > 0.9999
 
 
+@both_losses
+@pytest.mark.parametrize("form", [np.array, csr_array])
+def test_whole_numbers_give_the_answer_of_floats(loss, form):
+    X, model = counted(), NMF(3, beta_loss=loss)
+    close(model.fit_transform(form(X.astype(np.int32))), model.fit_transform(X), 1e-6)
+    with pytest.raises(ValueError, match="Negative values"):
+        model.fit(form(X.astype(np.int32) - 1))
+
+
 def test_a_stream_is_learnt_from_a_sample_and_measured_whole(monkeypatch):
     da = pytest.importorskip("dask.array")
     monkeypatch.setattr(nmf, "STREAMED_CELLS", 1)
