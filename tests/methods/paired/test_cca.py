@@ -157,6 +157,8 @@ def test_the_second_table_is_matched_by_name_and_survives_saving(tmp_path):
     model, want = lowdim.load(tmp_path / "m.lowdim"), CCA().fit(X, Y).transform(X, Y)
     close(model.transform(frame, frame[list("zxy")]), want)
     close(model.transform(tmp_path / "t.csv", list("xyz")), want)
+    close(model.transform(frame, pd.Index(list("zxy"))), want)
+    close(model.transform(frame.assign(w=frame.z, z=0), list("xyw")), want)
     U, V = model.set_output(transform="pandas").transform(frame, list("xyz"))
     assert list(U.columns) == ["cca0", "cca1", "cca2"]
     close(V, want[1])

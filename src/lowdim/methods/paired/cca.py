@@ -14,6 +14,7 @@ from lowdim.data.intake import Requirements
 from lowdim.data.matrices import is_dask
 from lowdim.data.rows import Rows
 from lowdim.data.sources import as_rows
+from lowdim.data.targets import columns_named_by
 from lowdim.linalg.cross_moments import CrossMoments, cross_moments_of
 from lowdim.linalg.projection import Projection
 from lowdim.methods.base import saved
@@ -181,10 +182,9 @@ class CCA(LinearMethod):
 
     def _second_table(self, X: Any, y: Any) -> Rows:
         needs = Requirements("CCA", gaps=True)
-        if isinstance(y, str):
-            y = [y]
-        if isinstance(y, list | tuple) and all(isinstance(name, str) for name in y):
-            return as_rows(X, needs, wanted=self._target_names or y)
+        if names := columns_named_by(y, "columns"):
+            as_fitted = sorted(names) == sorted(self._target_names or ())
+            return as_rows(X, needs, wanted=self._target_names if as_fitted else list(names))
         if not isinstance(y, os.PathLike) and not hasattr(y, "shape"):
             y = np.asarray(y)
         if len(getattr(y, "shape", ())) == 1:
