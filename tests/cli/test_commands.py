@@ -266,3 +266,11 @@ def test_long_whole_numbers_keep_their_digits_in_a_workbook(run):
     FRAME.assign(name=10**17 + np.arange(len(X))).to_parquet("t.parquet")
     run("reduce", "t.parquet", "--columns", "a,b,c", "-o", "z.xlsx")
     assert b">100000000000000001</t>" in zipfile.ZipFile("z.xlsx").read("xl/worksheets/sheet1.xml")
+
+
+def test_scale_does_not_centre_amounts(run):
+    given = np.abs(X) * [1, 10, 100, 1000, 1]
+    np.save("amounts.npy", given)
+    run("reduce", "amounts.npy", "-m", "nmf", "--scale", "-o", "z.npy")
+    close(np.load("z.npy"), lowdim.NMF(2).fit_transform(given / given.std(axis=0, ddof=1)), 1e-6)
+    assert "distort the counts" in run("reduce", "amounts.npy", "-m", "ca", "--scale", status=1).err

@@ -104,6 +104,10 @@ class Rows(ABC):
     def whole(self) -> Array:
         return self.take(np.arange(self.n_rows))
 
+    def as_stored(self) -> Array:
+        """As `whole`, for work that casts a block at a time: whole numbers in memory are not copied."""
+        return self.whole()
+
     def targets(self) -> tuple[np.ndarray | None, np.ndarray]:
         """The labels of all the rows, if they have any, and their weights."""
         labels, weights = zip(*self.reduce(lambda block: [(block.y, block.weights)]), strict=True)
@@ -239,6 +243,13 @@ class ArrayRows(Rows):
             return super().whole()
         X = self._taken(self._held()).X
         self._checked = True
+        return X
+
+    def as_stored(self) -> Array:
+        X = self._all.X
+        if not self.resident or self.device is not None or issparse(X) != self.sparse or X.dtype.kind == "f":
+            return self.whole()
+        self.reduce(lambda block: 0)  # refuses bad cells
         return X
 
 

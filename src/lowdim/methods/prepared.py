@@ -32,7 +32,7 @@ class Prepared(OffersCalls, Diagnoses):
     fill : bool, default=False
         Fill missing values by Bayesian PCA.
     scale : bool, default=False
-        Give every column the same spread. Dense columns are also centred.
+        Give every column the same spread. Dense columns are also centred, unless the method takes amounts.
     n_jobs : int or None, default=None
         The number of threads. None uses every CPU.
 
@@ -75,8 +75,9 @@ class Prepared(OffersCalls, Diagnoses):
         self.mean_, self.scale_ = np.zeros(rows.n_columns), np.ones(rows.n_columns)
         if self.scale:
             moments = observed_moments(rows)
-            # Centring would fill sparse data in.
-            self.mean_, self.scale_ = moments.mean * (not rows.sparse), moments.deviations
+            # Centring would fill sparse data in, and make amounts negative.
+            centred = not (rows.sparse or self.model._traits.non_negative)
+            self.mean_, self.scale_ = moments.mean * centred, moments.deviations
         ready = rows.derived(self._frozen(self._ready), rows.n_columns, rows.dtype)
         self.model_ = clone(self.model).fit(ready)
         self.n_components_ = self.model_._n_features_out

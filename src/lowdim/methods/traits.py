@@ -12,6 +12,7 @@ class Traits:
     sparse: bool = True  # it works on sparse blocks; if not, each is made dense for it
     categories: bool = False  # it takes columns that are categories
     non_negative: bool = False  # it takes no negative value
+    proportions: bool = False  # it reads its rows as shares of a whole, so its columns cannot be rescaled
     distances: bool = False  # it takes metric="precomputed"
     finds_own_size: bool = False  # n_components=None is its best default
     ignores_units: bool = False  # rescaling a column does not change its result

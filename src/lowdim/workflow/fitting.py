@@ -78,8 +78,8 @@ def _prepared(model: Any, scale: bool, fill: bool = False) -> Any:
     """A method that can scale its own columns is left to do so."""
     if model._traits.categories:  # it standardises its numbers, and codes must stay as they are
         return model
-    if scale and model._traits.non_negative:
-        raise ValueError(f"--scale makes negative values, which {type(model).__name__} cannot take.")
+    if scale and model._traits.proportions:
+        raise ValueError(f"--scale would distort the counts, which {type(model).__name__} weighs itself.")
     if scale and "scale" in model.get_params():
         model, scale = model.set_params(scale=True), False
     return Prepared(model, fill=fill, scale=scale) if fill or scale else model

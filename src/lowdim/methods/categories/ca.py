@@ -57,7 +57,7 @@ class CA(WeightedPCA):
     array([0.25])
     """
 
-    _traits = Traits(non_negative=True, ignores_units=True, explains="the inertia")
+    _traits = Traits(non_negative=True, proportions=True, ignores_units=True, explains="the inertia")
     _saved = WeightedPCA._saved | saved(total="_total")
 
     @classmethod

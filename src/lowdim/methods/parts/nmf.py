@@ -117,7 +117,7 @@ class NMF(Reducer):
         alpha, rng = number("alpha", self.alpha), generator(self.random_state)
         enough_rows(rows.n_rows, 1)
         sample_size = max(LEAST_STREAMED_ROWS, int(STREAMED_CELLS / max(1, rows.cells_per_row)))
-        X = to_host(rows.whole() if rows.resident else rows.sample(sample_size, rng))
+        X = to_host(rows.as_stored() if rows.resident else rows.sample(sample_size, rng))
         n, d = X.shape
         self.n_components_ = component_count(self.n_components, min(n, d), f"{n:,} rows and {d:,} columns")
         totals = Totals.of(X)
