@@ -204,7 +204,7 @@ def scree(model: Any, *, X: Any = None, further: bool | None = None, ax: Any = N
     """Draw the share of the variance in each component, and their running total.
 
     For PCA a line marks the largest share that the columns' own noise would give. A method with eigenvalues
-    and no shares, such as `ClassicalMDS`, shows those.
+    and no shares, such as `ClassicalMDS`, shows those, and `CCA` shows its correlations.
 
     Parameters
     ----------

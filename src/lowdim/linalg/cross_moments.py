@@ -15,6 +15,7 @@ from lowdim.core.precision import SAFE_OFFSET, SINGLE, dtype_of, type_for_square
 from lowdim.data.intake import Block
 from lowdim.data.rows import Rows
 from lowdim.linalg.moments import (
+    PROBE_ROWS,
     Form,
     Moments,
     block_moments,
@@ -64,19 +65,21 @@ class CrossMoments:
 
 
 def block_cross_moments(block: Block, dtype: Any = np.float64, form: Form = "matrix") -> CrossMoments:
-    """Of one block, whose `y` is a float64 array of shape (rows, n_targets)."""
+    """Of one block, whose `y` is an array of shape (rows, n_targets)."""
     block = block.without_zero_weights()
     targets: Any = block.y
     x = block_moments(block, form, dtype)
     if not x.count:
         return CrossMoments.joining(x, Moments(0, 0.0, np.zeros(0), np.zeros(0), "matrix"), np.zeros(0))
     X = safe_for_squares(block.X, dtype)
-    # Y is centred in float64, so that narrowing it loses nothing to its offset.
-    y_mean = targets[0] + (block.weights / x.weight) @ (targets - targets[0])
-    Y = targets - y_mean
-    Y = Y.astype(type_for_squares(dtype_of(X), np.abs(Y).max(axis=0)), copy=False)
+    # Y is brought near its mean in its own type, so that narrowing it loses nothing to its offset.
+    probe = targets[:: max(1, len(targets) // PROBE_ROWS)].astype(float)
+    shift = (probe[0] + (probe - probe[0]).mean(axis=0)).astype(targets.dtype)
+    Y = targets - shift
+    rest = (like(block.weights / x.weight, Y) @ Y).astype(float)
+    Y = Y.astype(type_for_squares(dtype_of(X), np.maximum(Y.max(axis=0), -Y.min(axis=0))), copy=False)
     weighted = Y if block.weight is None else Y * block.weights[:, None].astype(Y.dtype)
-    y = Moments(x.count, x.weight, y_mean, Y.T @ weighted, "matrix")
+    y = Moments(x.count, x.weight, shift + rest, Y.T @ weighted - np.outer(rest, rest * x.weight), "matrix")
     return CrossMoments.joining(x, y, _cross_scatter(cast(X, Y.dtype), x, weighted))
 
 

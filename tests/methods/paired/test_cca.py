@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 import lowdim
 from lowdim import CCA
 from lowdim.methods.paired import cca
+from lowdim.report.figures.scree import scree_chart
 
 noisy = pytest.mark.filterwarnings("ignore:.*noise alone")
 
@@ -174,6 +175,13 @@ def test_one_target_gives_the_multiple_correlation_in_a_pipeline():
 def test_explain_shows_the_loadings():
     model = CCA().fit(X, Y)
     close(lowdim.explain(model, X, Y).correlations, model.x_loadings_)
+
+
+def test_the_scree_plot_shows_the_correlations():
+    model = CCA().fit(X, Y)
+    bars, line = scree_chart(model).marks
+    close(bars.lengths, cosines(X, Y))
+    assert line.y == model.noise_correlation_
 
 
 def test_mistakes_are_named():

@@ -39,6 +39,8 @@ def scree_chart(
     method = method_of(model)
     if getattr(method, "cv_errors_", None) is not None:
         return _validation_chart(method, title)
+    if hasattr(method, "noise_correlation_"):
+        return _correlation_chart(method, noise, title)
     if not hasattr(method, "explained_variance_ratio_"):
         return _eigenvalue_chart(method, title)
     scree = _scree(model, X, further, noise)
@@ -56,6 +58,14 @@ def scree_chart(
     top = min(1.03, 1.1 * max(shares.sum(), scree.noise or 0)) or 1.0
     vertical = Axis(f"Share of {explained}", (0, top), percent=True)
     return Chart(marks, Axis("Component", whole=True), vertical, title, legend="above")
+
+
+def _correlation_chart(method: Any, noise: bool, title: str | None) -> Chart:
+    marks: list[Mark] = [Bars(np.arange(1, method.n_components_ + 1), method.correlations_, "Each pair")]
+    if noise:
+        marks.append(Rule(y=method.noise_correlation_, name="Noise, for the first pair", colour=INK))
+    vertical = Axis("Canonical correlation", (0, 1.03))
+    return Chart(marks, Axis("Pair", whole=True), vertical, title, legend="above")
 
 
 def _validation_chart(method: Any, title: str | None) -> Chart:
