@@ -15,6 +15,8 @@ Where to start:
 ==========================================  ==============================================
 Which method, and how many dimensions?      ``compare(X, y)``, ``estimate_dimension(X)``
 A first look, compression, outliers         ``PCA``; ``TruncatedSVD`` for counts and text
+Wrong rows or cells; parts that add up      ``RobustPCA``; ``NMF``
+A value to predict; two sets of columns     ``PLS``; ``CCA``
 Known classes; mixed signals                ``LDA``; ``ICA``
 Missing values                              ``PPCA``, ``BayesianPCA``
 Traits behind a questionnaire               ``FactorAnalysis``

@@ -12,19 +12,12 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
-from lowdim import CCA
 from lowdim.methods.catalogue import METHODS
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
-class PlainlyNamed(CCA):
-    """The checks ask a class named CCA for a pair from `fit_transform`, which no pipeline can take."""
-
-
 def passes_the_checks(model):
-    if isinstance(model, CCA):
-        model = PlainlyNamed(**model.get_params())
     results = check_estimator(model, on_fail=None)
     assert {r["check_name"]: str(r["exception"])[:400] for r in results if r["status"] == "failed"} == {}
     assert sum(r["status"] == "passed" for r in results) > 30

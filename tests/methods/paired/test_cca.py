@@ -11,7 +11,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 
 import lowdim
-from lowdim import CCA
+from lowdim import CCA, PLS
 from lowdim.methods.paired import cca
 from lowdim.report.figures.scree import scree_chart
 
@@ -78,7 +78,7 @@ def test_redundant_columns_change_nothing(dtype):
     A, B = (np.c_[T, T[:, 0], np.full(300, 0.1), T[:, 1] - 3 * T[:, 2]].astype(dtype) for T in (X, Y))
     model = CCA().fit(A, B)
     close(model.correlations_, cosines(X, Y), 1e-6)
-    close(abs(model.transform(A)), abs(CCA().fit_transform(X, Y)), 1e-5)
+    close(abs(model.transform(A)), abs(CCA().fit_transform(X, Y)[0]), 1e-5)
     with pytest.raises(ValueError, match=r"n_components=4 .* 3 in y"):
         CCA(4).fit(A, B)
 
@@ -193,3 +193,13 @@ def test_mistakes_are_named():
         CCA().fit(X, Y).transform(X, Y[:, :2])
     with pytest.raises(ValueError, match="y has 299"):
         CCA().fit(X, Y).transform(X, Y[1:])
+
+
+@pytest.mark.parametrize("after", [LinearRegression(), PLS(2)])
+def test_the_pair_unpacks_and_a_pipeline_takes_the_variates_of_x(after):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 5))
+    Y = X[:, :2] + 0.3 * rng.normal(size=(200, 2))
+    U, V = CCA().fit_transform(X, Y)
+    close(np.diag(U.T @ V) / 199, cosines(X, Y))
+    close(make_pipeline(CCA(), after).fit(X, Y).predict(X), LinearRegression().fit(X, Y).predict(X))

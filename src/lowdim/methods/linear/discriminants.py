@@ -14,7 +14,6 @@ from scipy.sparse import eye_array, issparse
 from lowdim.core.arrays import (
     Array,
     cast,
-    dense,
     like,
     nonzero_or_one,
     scale_columns,
@@ -29,9 +28,6 @@ from lowdim.linalg.class_moments import ClassMoments
 from lowdim.linalg.eigen import EPS, Operator, signs
 
 NO_SPREAD = 1e-10  # a standardised variance within classes under this is taken as none
-LEAST_SPREAD = 1e-14  # the same beside wild values, which dwarf real variances: nearly float64's rounding
-WILD = 1e4  # times a column's interquartile range; only wild values give it such a spread
-WILD_SAMPLE = 500  # rows that give the quartiles
 PROBES = 64  # random vectors that estimate ‖W‖² to a few per cent
 CG_STEPS, CG_TOL = 1000, 1e-9
 
@@ -98,12 +94,6 @@ class Within:
             return float(weight @ lengths**2)
 
         return rows.reduce(part)
-
-    def wild_columns(self, rows: Rows) -> np.ndarray:
-        """Those whose spread comes from a few values far beyond the rest."""
-        sample = dense(to_host(rows.sample(WILD_SAMPLE, np.random.default_rng(0))))
-        usual = np.ptp(np.quantile(sample.astype(float), [0.25, 0.75], axis=0), axis=0)
-        return np.flatnonzero((usual > 0) & (self.diagonal > 0) & (self.scale > WILD * usual))
 
     def gaussian_fourth_moment(self) -> float:
         """What `fourth_moment` would be for independent Gaussian columns, which costs no pass."""

@@ -18,16 +18,16 @@ from lowdim.core.arrays import (
     to_host,
 )
 from lowdim.core.caveats import warn
-from lowdim.core.checks import column_name, component_count, enough_rows, number
+from lowdim.core.checks import component_count, enough_rows, number
 from lowdim.core.precision import DOUBLE, dtype_of, exact_type
 from lowdim.data.matrices import is_dask
 from lowdim.data.rows import Rows
 from lowdim.linalg.class_moments import ClassMoments, class_moments_of
 from lowdim.linalg.projection import Projection
+from lowdim.linalg.wild_values import LEAST_SPREAD, warns_of_wild_values
 from lowdim.methods.base import saved
 from lowdim.methods.linear.base import LinearMethod
 from lowdim.methods.linear.discriminants import (
-    LEAST_SPREAD,
     NO_SPREAD,
     Solved,
     Within,
@@ -229,11 +229,7 @@ class LDA(ClassifierMixin, LinearMethod):
             if exact_type(rows.dtype, solution.solved.smallest, INVERSE_DIGITS) != rows.dtype:
                 solution = self._solve(rows, class_moments_of(rows, "matrix", DOUBLE))
         singular = solution.within.moments.form == "matrix" and solution.solved.smallest < NO_SPREAD
-        if singular and len(wild := solution.within.wild_columns(rows)):
-            warn(
-                f"Column {column_name(rows.names, wild[0])} has a few values so far out that they shape the "
-                "fit, and may hide directions from it. Mend them, or drop their rows."
-            )
+        if singular and warns_of_wild_values(rows, solution.within.scale):
             solution = self._solve(rows, solution.within.moments, floor=LEAST_SPREAD)
         self._store(solution, rows.dtype)
 

@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import issparse
 
-from lowdim.core.arrays import dense, take_rows, to_host
+from lowdim.core.arrays import take_rows, to_host
 from lowdim.core.caveats import warn
-from lowdim.core.checks import column_name, component_count, enough_rows, number, require_memory
+from lowdim.core.checks import component_count, enough_rows, number, require_memory
 from lowdim.core.precision import DOUBLE, SINGLE, exact_type
 from lowdim.data.intake import Requirements
 from lowdim.data.matrices import is_dask
@@ -17,19 +17,18 @@ from lowdim.data.sources import as_rows
 from lowdim.data.targets import columns_named_by
 from lowdim.linalg.cross_moments import CrossMoments, cross_moments_of
 from lowdim.linalg.projection import Projection
+from lowdim.linalg.wild_values import LEAST_SPREAD, warns_of_wild_values
 from lowdim.methods.base import saved
 from lowdim.methods.linear.base import LinearMethod
 from lowdim.methods.paired.bases import column_basis, row_basis
 from lowdim.methods.paired.canonical import Tables, canonical_pairs, estimated_shrinkage, noise_correlation
+from lowdim.methods.paired.variates import Variates
 from lowdim.methods.traits import Traits
 
 ALWAYS_SCATTER = 1024  # columns whose scatter matrix is formed however few the rows
 MOST_SIDE = 8192  # of a matrix to decompose: a larger one takes many minutes
 INVERSE_DIGITS = 4  # needed of the smallest variance, since the weights divide by it
 NO_SPREAD = {SINGLE: 1e-11, DOUBLE: 1e-13}  # of the largest variance: what rounding leaves of a zero
-LEAST_SPREAD = 2e-15  # the same beside wild values, which dwarf real variances
-WILD = 1e4  # times a column's interquartile range; only wild values give it such a spread
-WILD_SAMPLE = 500  # rows that give the quartiles
 LEAST_SHRINKAGE = 1e-3  # singles out one answer where rows are too few, whatever the estimate says
 HIGH = 0.6  # noise that reaches this correlation flatters any finding
 NOTABLE = 0.3  # a lower correlation is not mistaken for a finding
@@ -38,8 +37,7 @@ NOTABLE = 0.3  # a lower correlation is not mistaken for a finding
 class CCA(LinearMethod):
     """Canonical correlation analysis: the mixtures of the columns of two tables that correlate most.
 
-    The units of the columns do not matter. `fit_transform` gives the variates of X alone, so that it can be
-    a step of a pipeline; ``transform(X, y)`` gives both.
+    The units of the columns do not matter.
 
     Parameters
     ----------
@@ -178,7 +176,33 @@ class CCA(LinearMethod):
             partners = rows.map(self._y_projection.scores, self.n_components_)
         if not (is_dask(variates) or is_dask(partners)) and len(variates) != len(partners):
             raise ValueError(f"X has {len(variates):,} rows and y has {len(partners):,}. They must match.")
-        return variates, partners
+        return Variates(variates, partners)
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fit, and give the variates of both tables. If y is one column, only those of X are given.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The first table.
+        y : array-like of shape (n_samples, n_targets) or (n_samples,), str or list of str, default=None
+            The second table, which must be given, or the names of its columns in X.
+
+        Returns
+        -------
+        tuple of two arrays of shape (n_samples, n_components), or one
+            The variates of X and those of y. The next step of a pipeline reads the pair as those of X.
+
+        Examples
+        --------
+        >>> from lowdim import CCA
+        >>> from sklearn.datasets import load_iris
+        >>> U, V = CCA(1).fit_transform(load_iris().data[:, :2], load_iris().data[:, 2:])
+        >>> V.shape
+        (150, 1)
+        """
+        self.fit(X, y)
+        return self.transform(X, y if len(self.y_weights_) > 1 else None)
 
     def _second_table(self, X: Any, y: Any) -> Rows:
         needs = Requirements("CCA", gaps=True)
@@ -269,11 +293,7 @@ def _tables_of(rows: Rows, *, shrunk: bool) -> Tables:
     if exact_type(rows.dtype, min(tables.x.smallest, tables.y.smallest), INVERSE_DIGITS) != rows.dtype:
         moments = cross_moments_of(rows, DOUBLE)
         tables = _tables_by_columns(moments, NO_SPREAD[rows.dtype], shrunk=shrunk)
-    if tables.x.rank < tables.x.n_varying and len(wild := _wild_columns(rows, tables.x.scale)):
-        warn(
-            f"Column {column_name(rows.names, wild[0])} has a few values so far out that they shape the "
-            "fit, and may hide directions from it. Mend them, or drop their rows."
-        )
+    if tables.x.rank < tables.x.n_varying and warns_of_wild_values(rows, tables.x.scale):
         return _tables_by_columns(moments, LEAST_SPREAD, shrunk=shrunk)
     return tables
 
@@ -306,10 +326,3 @@ def _tables_by_rows(rows: Rows) -> Tables:
     enough_rows(len(Y))
     x, y = (row_basis(table, NO_SPREAD[rows.dtype]) for table in (X.tocsc() if issparse(X) else X, Y))
     return Tables(x, y, x.scores.T @ y.scores, len(Y))
-
-
-def _wild_columns(rows: Rows, spreads: np.ndarray) -> np.ndarray:
-    """Those whose spread comes from a few values far beyond the rest."""
-    sample = dense(to_host(rows.sample(WILD_SAMPLE, np.random.default_rng(0))))
-    usual = np.ptp(np.quantile(sample.astype(float), [0.25, 0.75], axis=0), axis=0)
-    return np.flatnonzero((usual > 0) & np.isfinite(spreads) & (spreads > WILD * usual))
