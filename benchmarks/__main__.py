@@ -14,6 +14,7 @@ FAMILIES = [
     "spectral",
     "latent",
     "factors",
+    "robust",
     "cca",
     "categories",
     "nmf",

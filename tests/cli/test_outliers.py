@@ -42,4 +42,4 @@ def test_arrays_sheets_and_cells_take_the_columns(run):
 
 def test_another_method_is_refused(run):
     write_tables()
-    assert "pca or ppca" in run("reduce", "old.csv", "-m", "ica", "--outliers", status=1).err
+    assert "pca, pls, ppca or robust-pca" in run("reduce", "old.csv", "-m", "ica", "--outliers", status=1).err

@@ -30,6 +30,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which cannot follow the list
     from lowdim.methods.paired.cca import CCA as CCA
     from lowdim.methods.paired.pls import PLS as PLS
     from lowdim.methods.parts.nmf import NMF as NMF
+    from lowdim.methods.robust.robust_pca import RobustPCA as RobustPCA
     from lowdim.methods.sparse.dictionary_learning import DictionaryLearning as DictionaryLearning
     from lowdim.methods.sparse.ksvd import KSVD as KSVD
 
@@ -58,6 +59,7 @@ METHODS = {
     "ppca": Method("PPCA", "latent.ppca"),
     "bayesian-pca": Method("BayesianPCA", "latent.bayesian_pca"),
     "factor-analysis": Method("FactorAnalysis", "latent.factor_analysis"),
+    "robust-pca": Method("RobustPCA", "robust.robust_pca"),
     "ca": Method("CA", "categories.ca"),
     "mca": Method("MCA", "categories.mca"),
     "famd": Method("FAMD", "categories.famd"),

@@ -107,6 +107,8 @@ def summary(model: Any) -> str:
     if getattr(model, "cv_errors_", None) is not None:
         error, of_mean = model.cv_errors_[[model.n_components_, 0]]
         facts.append(f"cross-validated error {error:.4g} (the mean alone gives {of_mean:.4g})")
+    if hasattr(model, "outlier_share_"):
+        facts.append(f"with {model.outlier_share_:.1%} of the {model.outliers} set aside")
     if getattr(model, "chi_squared_", None) is not None:
         test = f"chi-squared {model.chi_squared_:.1f} on {model.degrees_of_freedom_} degrees of freedom"
         verdict = ": more factors would fit better" if model.p_value_ < SIGNIFICANT else ""

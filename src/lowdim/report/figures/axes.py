@@ -13,6 +13,7 @@ Axes = Sequence[int] | int | None  # counted from 1; None is the first two
 # What a field calls the axes of a model that has this attribute.
 AXIS_NAMES = {
     "hotelling_t2": "PC",
+    "outlier_share_": "PC",
     "scalings_": "LD",
     "mixing_": "IC",
     "vip_": "PLS",

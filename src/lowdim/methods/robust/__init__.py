@@ -1,0 +1,1 @@
+"""PCA that resists wrong rows or wrong cells."""

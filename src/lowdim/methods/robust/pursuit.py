@@ -1,0 +1,179 @@
+"""Principal component pursuit (Candès, Li, Ma and Wright 2011): X = L + S with the least ‖L‖∗ + λ‖S‖₁.
+
+It is solved by the inexact augmented Lagrangian method (Lin, Chen and Ma 2010), whose threshold on the
+singular values falls each round. Below the noise it would only fit noise, so it stops there. A second stage
+undoes the shrinkage: it fits the directions that stand above the noise by Huber's loss.
+
+L changes little between rounds, so each takes one step of subspace iteration in place of a full SVD.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lowdim.core.arrays import squared_lengths
+from lowdim.core.iterate import Step, iterate
+from lowdim.linalg.eigen import orthonormal
+from lowdim.methods.robust.spreads import noise_levels
+
+FALL = 1.5  # of the threshold in a round, as in Lin, Chen and Ma
+PATIENCE = 3  # rounds in a row with the threshold at the noise, after which it is truly there
+SPARE = 10  # directions tracked past the rank, so that the next ones are ready
+PROBED_CELLS = 2**14  # enough for a median good to 1%
+HUBER = 2.0  # deviations of the noise, past which a residual pulls no harder
+STRONG = 0.3  # of the first singular value: errors that pursuit took into L stay under this
+STALLED = 1e-3  # a round that changes the noise by less than this share has only noise left to fit
+RESOLVED = 10  # times `tol`: the least noise that can be told from the solver's own error
+
+
+@dataclass(frozen=True)
+class LowRank:
+    """A table is about `mean` plus scores times `axes`, and its columns have this much `noise`."""
+
+    mean: np.ndarray
+    axes: np.ndarray
+    variances: np.ndarray
+    noise: np.ndarray
+    n_iter: int = 0
+
+
+class _PartialSVD:
+    """The leading singular triplets of each of a series of like matrices."""
+
+    def __init__(self, shape: tuple[int, int], rng: np.random.Generator) -> None:
+        self._side, self._rng = min(shape), rng
+        self._right = np.zeros((0, shape[1]))
+        self._width = 2 * SPARE
+
+    def expect(self, rank: int) -> None:
+        self._width = rank + SPARE if rank < len(self._right) else 2 * rank
+
+    def of(self, A: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        width = min(self._width, self._side)
+        fresh = self._rng.normal(size=(max(0, width - len(self._right)), A.shape[1]))
+        start = self._right[:width]
+        if len(fresh):
+            start = orthonormal(np.r_[start, fresh @ A.T @ A].T).T
+        basis = orthonormal(A @ start.T)
+        turn, values, self._right = np.linalg.svd(basis.T @ A, full_matrices=False)
+        return basis @ turn, values, self._right
+
+
+class _Pursuit:
+    """`X` is centred, has zeros in its `gaps`, and has ordinary cells of about unit size."""
+
+    def __init__(self, X: np.ndarray, gaps: np.ndarray, least_noise: float, rng: np.random.Generator) -> None:
+        self.X, self.least_noise = X, least_noise
+        self.gaps = np.flatnonzero(gaps)
+        seen = np.flatnonzero(~gaps)
+        self.probed = seen if len(seen) <= PROBED_CELLS else rng.choice(seen, PROBED_CELLS)
+        self.seen_share = len(seen) / X.size
+        self.svd = _PartialSVD((len(X), X.shape[1]), rng)
+        self.most = max(1, min(X.shape) // 2)  # with more, too few cells are spare to show up a wrong one
+        self.L = np.zeros_like(X)
+        self.rank = 0
+
+    def _freedom(self) -> float:
+        """The share of the noise's variance that a fit of the present rank leaves in the residuals."""
+        n, d = self.X.shape
+        return max(1 - self.rank * (n + d - self.rank) / (self.seen_share * n * d), 1 / min(n, d))
+
+    def shrinking(self) -> Iterator[Step[None]]:
+        X, (n, d) = self.X, self.X.shape
+        weight = 1 / np.sqrt(self.seen_share * max(n, d))  # λ
+        threshold, waited = np.sqrt(X.size) / FALL, 0
+        dual, A = np.zeros_like(X), np.empty_like(X)  # the multiplier, times the threshold
+        while True:
+            # X − S + dual, without forming S, whose wild values would cost digits.
+            np.subtract(X, self.L, out=A)
+            A += dual
+            np.clip(A, -weight * threshold, weight * threshold, out=A)
+            A.flat[self.gaps] = 0
+            A += self.L
+            left, values, right = self.svd.of(A)
+            rank = int((values > threshold).sum())
+            self.svd.expect(rank)
+            np.matmul(left[:, :rank] * (values[:rank] - threshold), right[:rank], out=self.L)
+            A -= self.L
+            dual -= A
+            mismatch = np.linalg.norm(dual) / np.sqrt(X.size)
+
+            noise = noise_levels((X.flat[self.probed] - self.L.flat[self.probed])[:, None])[0]
+            edge = noise * (np.sqrt(n) + np.sqrt(d)) * np.sqrt(self.seen_share)
+            waited = waited + 1 if threshold / FALL < edge else 0
+            lower = float(np.clip(edge, threshold / FALL, threshold))
+            np.multiply(A, lower / threshold, out=dual)
+            threshold = lower
+            yield Step(None, mismatch, 0.0 if waited == PATIENCE else mismatch)
+
+    def refitting(self) -> Iterator[Step[LowRank]]:
+        """A pursuit that was not exact has taken some errors into L, so weak directions must enter anew."""
+        unit_threshold = _hard_threshold(*self.X.shape)
+        self._take(self.L.copy(), self.least_noise * unit_threshold, np.inf, share=STRONG)
+        last_level = np.inf
+        while True:
+            A, noise = self._pulls()
+            level = max(np.linalg.norm(A) / np.sqrt(A.size * self._freedom()), self.least_noise)
+            # The largest singular value of uneven noise (Bandeira and van Handel 2016).
+            uneven = np.sqrt(squared_lengths(A).max()) + np.sqrt(squared_lengths(A.T).max())
+            before, rank = self.L, self.rank
+            A += before
+            entry = max(level * unit_threshold, uneven)
+            # What pursuit found must stand above the noise once. Then the rank cannot go to and fro.
+            staying = unit_threshold * (level if last_level == np.inf else self.least_noise)
+            mean, axes, variances = self._take(A, entry, staying)
+            before -= self.L
+            change = np.linalg.norm(before) / np.sqrt(A.size)
+            stalled = self.rank == rank and abs(last_level - level) < STALLED * level
+            last_level = level
+            yield Step(LowRank(mean, axes, variances, noise), change, 0.0 if stalled else change)
+
+    def _pulls(self) -> tuple[np.ndarray, np.ndarray]:
+        """The residuals as Huber's loss clips them, and the noise of each column."""
+        residuals = self.X - self.L
+        residuals.flat[self.gaps] = np.nan
+        noise = noise_levels(residuals) / np.sqrt(self._freedom())
+        # A column that an axis follows closely is not, for that, free of noise.
+        noise = np.maximum(noise, max(np.median(noise), self.least_noise))
+        limits = HUBER * np.maximum(noise, noise_levels(residuals.T)[:, None])  # or a row could lag for ever
+        residuals.flat[self.gaps] = 0
+        return np.clip(residuals, -limits, limits, out=residuals), noise
+
+    def _take(
+        self, A: np.ndarray, entry: float, staying: float, share: float = 0.0
+    ) -> tuple[np.ndarray, ...]:
+        """Turn A into L: its mean and its leading axes, of which there is one if A varies at all.
+
+        A new axis needs a singular value above `entry` and a `share` of the first; an old one, `staying`.
+        """
+        mean = A.mean(axis=0)
+        A -= mean
+        left, values, right = self.svd.of(A)
+        entered = (values > max(entry, share * values[0])).sum()
+        stayed = (values[: self.rank] > staying).sum()
+        varies = values[0] > self.least_noise * _hard_threshold(*A.shape)
+        rank = int(min(max(entered, stayed, varies), self.most))
+        self.svd.expect(rank)
+        np.matmul(left[:, :rank] * values[:rank], right[:rank], out=A)
+        A += mean
+        self.L, self.rank = A, rank
+        return mean, right[:rank], values[:rank] ** 2 / (len(A) - 1)
+
+
+def _hard_threshold(n: int, d: int) -> float:
+    """The singular value worth keeping among noise of unit variance (Gavish and Donoho 2014)."""
+    aspect = min(n, d) / max(n, d)
+    excess = 8 * aspect / (aspect + 1 + np.sqrt(aspect**2 + 14 * aspect + 1))
+    return float(np.sqrt((2 * (aspect + 1) + excess) * max(n, d)))
+
+
+def pursue(
+    X: np.ndarray, gaps: np.ndarray, rounding: float, max_iter: int, tol: float, rng: np.random.Generator
+) -> LowRank:
+    """The low-rank part of a centred table of about unit size, from all but its `gaps`. X is overwritten."""
+    X[gaps] = 0
+    pursuit = _Pursuit(X, gaps, max(RESOLVED * tol, rounding), rng)
+    first = iterate(pursuit.shrinking(), "Pursuit", max_iter, tol)
+    second = iterate(pursuit.refitting(), "The refit after pursuit", max_iter, tol)
+    return replace(second.state, n_iter=len(first.history) + len(second.history))
