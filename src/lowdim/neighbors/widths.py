@@ -11,9 +11,7 @@ from lowdim.neighbors.distances import squared_distances
 from lowdim.neighbors.landmarks import double_centre
 
 BULK = 0.8  # the share of the rows that is taken to be sound
-WILD = (
-    4.0  # times the radius of the bulk; five deviations for one Gaussian column, so clean data loses no row
-)
+WILD = 4.0  # times the bulk's radius: five deviations of one Gaussian column, so clean data loses no row
 TRIMMING_ROUNDS = 20  # each one uncovers the wild rows that wilder ones had hidden
 
 NARROWINGS = 2.0 ** np.arange(0, 7.5, 0.5)  # of gamma; beyond these, components sit on a few rows each

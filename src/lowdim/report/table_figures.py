@@ -138,6 +138,10 @@ class TableFigures:
         return self._sides.row_names(self.positions)
 
     @property
+    def _shown_names(self) -> pd.Index:
+        return "row " + self._names.astype(str) if self._names.dtype.kind in "iu" else self._names
+
+    @property
     def _colours(self) -> Any:
         table, index = self.selection.table, self.look.colour
         if index is None:
@@ -157,7 +161,7 @@ class TableFigures:
         named = self._names.dtype.kind not in "iu"
         return {
             "color": self._colours,
-            "row_names": self._names if named else "row " + self._names.astype(str),
+            "row_names": self._shown_names,
             "labels": None if named else False,
             "axes": self.look.axes,
             "ellipses": self.look.ellipses,
@@ -218,4 +222,4 @@ class TableFigures:
 
     def _outliers(self) -> Chart:
         judged = Outliers.of(self.model, fitted=True).monitor.table(rows_for_last(self.model, self.rows))
-        return outlier_chart(judged.iloc[self.positions], color=self._colours, row_names=self._names)
+        return outlier_chart(judged.iloc[self.positions], color=self._colours, row_names=self._shown_names)

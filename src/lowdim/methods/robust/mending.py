@@ -50,17 +50,21 @@ class Mender:
     centre: np.ndarray
     spreads: np.ndarray
 
-    def split(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The rows mended, and the errors of their wrong cells, with zeros elsewhere."""
+    def split(self, X: np.ndarray, near: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The rows mended, and the errors of their wrong cells, with zeros elsewhere.
+
+        Scores that are known to be `near` the rows' own spare the first stages.
+        """
         mended, errors = np.empty(X.shape), np.empty(X.shape)
         pieces = spans(len(X), CACHE_CELLS // X.shape[1])
-        for span, parts in zip(pieces, in_order(self._split, (X[span] for span in pieces)), strict=True):
+        found = in_order(lambda span: self._split(X[span], None if near is None else near[span]), pieces)
+        for span, parts in zip(pieces, found, strict=True):
             mended[span], errors[span] = parts
         return mended, errors
 
-    def _split(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _split(self, X: np.ndarray, near: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         centred = (X - self.mean) / self.scale
-        fitted = self._scores(centred, self.trust(X)) @ self.axes
+        fitted = self._scores(centred, self.trust(X), near) @ self.axes
         residuals = np.nan_to_num(centred - fitted)
         weights = np.nan_to_num(_weights(np.abs(centred - fitted) / self.noise, FINAL.cutoff, FINAL.power))
         errors = np.where(np.abs(residuals) > WRONG * self.noise, residuals, 0)
@@ -76,9 +80,9 @@ class Mender:
             trust[:, alone] = np.nan_to_num(np.clip(3 - 2 * sizes[:, alone] / usual, 0, 1))
         return trust
 
-    def _scores(self, centred: np.ndarray, trust: np.ndarray) -> np.ndarray:
-        scores = np.zeros((len(centred), len(self.axes)))
-        for stage in STAGES:
+    def _scores(self, centred: np.ndarray, trust: np.ndarray, near: np.ndarray | None) -> np.ndarray:
+        scores = np.zeros((len(centred), len(self.axes))) if near is None else near.copy()
+        for stage in STAGES if near is None else (FINAL,):
             active = np.arange(len(centred))
             for _ in range(MOST_ROUNDS):
                 residuals = centred[active] - scores[active] @ self.axes
@@ -114,8 +118,11 @@ class Mender:
 
 def mender_for(
     X: np.ndarray, scale: bool, max_iter: int, tol: float, rng: np.random.Generator
-) -> tuple[Mender, int]:
-    """Also the rounds taken. Pursuit is repeated without any wild cells that it has made an axis of."""
+) -> tuple[Mender, np.ndarray, int]:
+    """Also the rows' scores, and the rounds taken.
+
+    Pursuit is repeated without any wild cells that it has made an axis of.
+    """
     centre = medians(X)
     widths = spreads(X, centre)
     common = np.full_like(widths, nonzero_or_one(np.sqrt(np.mean(widths**2))))
@@ -131,7 +138,7 @@ def mender_for(
         if not wild.any():
             break
         left_out |= wild
-    return mender, rounds
+    return mender, found.scores, rounds
 
 
 def _weights(sizes: np.ndarray, cutoff: np.ndarray | float, power: int) -> np.ndarray:

@@ -29,9 +29,10 @@ RESOLVED = 10  # times `tol`: the least noise that can be told from the solver's
 
 @dataclass(frozen=True)
 class LowRank:
-    """A table is about `mean` plus scores times `axes`, and its columns have this much `noise`."""
+    """A table is about `mean` plus `scores` times `axes`, and its columns have this much `noise`."""
 
     mean: np.ndarray
+    scores: np.ndarray
     axes: np.ndarray
     variances: np.ndarray
     noise: np.ndarray
@@ -122,12 +123,12 @@ class _Pursuit:
             entry = max(level * unit_threshold, uneven)
             # What pursuit found must stand above the noise once. Then the rank cannot go to and fro.
             staying = unit_threshold * (level if last_level == np.inf else self.least_noise)
-            mean, axes, variances = self._take(A, entry, staying)
+            mean, scores, axes, variances = self._take(A, entry, staying)
             before -= self.L
             change = np.linalg.norm(before) / np.sqrt(A.size)
             stalled = self.rank == rank and abs(last_level - level) < STALLED * level
             last_level = level
-            yield Step(LowRank(mean, axes, variances, noise), change, 0.0 if stalled else change)
+            yield Step(LowRank(mean, scores, axes, variances, noise), change, 0.0 if stalled else change)
 
     def _pulls(self) -> tuple[np.ndarray, np.ndarray]:
         """The residuals as Huber's loss clips them, and the noise of each column."""
@@ -155,10 +156,11 @@ class _Pursuit:
         varies = values[0] > self.least_noise * _hard_threshold(*A.shape)
         rank = int(min(max(entered, stayed, varies), self.most))
         self.svd.expect(rank)
-        np.matmul(left[:, :rank] * values[:rank], right[:rank], out=A)
+        scores = left[:, :rank] * values[:rank]
+        np.matmul(scores, right[:rank], out=A)
         A += mean
         self.L, self.rank = A, rank
-        return mean, right[:rank], values[:rank] ** 2 / (len(A) - 1)
+        return mean, scores, right[:rank], values[:rank] ** 2 / (len(A) - 1)
 
 
 def _hard_threshold(n: int, d: int) -> float:

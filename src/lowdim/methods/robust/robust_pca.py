@@ -186,8 +186,8 @@ class RobustPCA(LinearMethod, Diagnoses):
         if not seen.all():
             names = listing([column_name(rows.names, i) for i in np.flatnonzero(seen == 0)])
             raise ValueError(f"Some columns have no values: {names}. Leave them out.")
-        self._mender, self.n_iter_ = mender_for(X, self.scale, self.max_iter, self.tol, rng)
-        mended, errors = self._mender.split(X)
+        self._mender, scores, self.n_iter_ = mender_for(X, self.scale, self.max_iter, self.tol, rng)
+        mended, errors = self._mender.split(X, scores)
         self.outlier_share_ = float(np.count_nonzero(errors) / seen.sum())
         if self.outlier_share_ > MOST_WRONG_CELLS:
             warn(
