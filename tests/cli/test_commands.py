@@ -73,7 +73,7 @@ def test_every_method_reduces_saves_and_goes_back(run, method, gaps):
     )
     given.iloc[::-1, ::-1].rename(columns={"a": " A"}).to_csv("new.csv", index=False)
     reduced = pd.read_csv("z.csv")
-    close(frame(run("transform", "m", "new.csv")).iloc[::-1, -2:], reduced.iloc[:, -2:], 1e-7)
+    close(frame(run("transform", "m", "new.csv"))[reduced.columns[-2:]][::-1], reduced.iloc[:, -2:], 1e-7)
     back = frame(run("transform", "m", "z.csv", "--inverse"))
     assert list(back.columns) == ["kind", "name", *"abcde"] and np.corrcoef(back["a"], X[:, 0])[0, 1] > 0.6
 

@@ -38,7 +38,7 @@ class Toy(Reducer):
 
     def _fit(self, rows):
         self.n_components_ = self.n_components
-        self.seen_ = rows.reduce(lambda block: set(block.y.tolist()), set.union)
+        self.seen_ = rows.reduce(lambda block: set(block.y.ravel().tolist()), set.union)
 
     def _place(self, X):
         return X[:, : self.n_components_] * self.gain
