@@ -93,7 +93,10 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, 
     @classmethod
     def _suits(cls, shape: DataShape) -> bool:
         """Whether `compare` should try this method on such data without being asked."""
-        return cls._traits.compared and (cls._traits.target != "classes" or shape.n_classes is not None)
+        traits = cls._traits
+        if traits.target in TAKE_NUMBERS:
+            return traits.compared and shape.numeric_label
+        return traits.compared and (traits.target != "classes" or shape.n_classes is not None)
 
     @classmethod
     def _settings_to_compare(cls, shape: DataShape) -> dict[str, Any]:

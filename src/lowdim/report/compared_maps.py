@@ -1,11 +1,14 @@
 """A comparison's pictures in the map view, with each row's labels and measured values."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from lowdim.methods.base import Reducer
 from lowdim.report.explorer.content import Map, View
 from lowdim.report.explorer.gather import view_of
+from lowdim.report.explorer.one_map import map_of
 from lowdim.report.pictures import Gallery, Picture
 from lowdim.report.study import Study
 
@@ -36,10 +39,8 @@ def _labels(study: Study) -> pd.DataFrame:
 
 
 def _map(picture: Picture) -> Map:
-    points, flat = picture.points[:, :2], picture.points.shape[1] == 1
-    if flat:
-        points = np.c_[points, np.random.default_rng(0).random(len(points))]
-    return Map(picture.trial.name, points, caption=_caption(picture), flat=flat)
+    untitled = [""] * picture.points.shape[1]
+    return replace(map_of(picture.trial.name, picture.points, untitled, None), caption=_caption(picture))
 
 
 def _caption(picture: Picture) -> str:

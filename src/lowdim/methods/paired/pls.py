@@ -24,7 +24,7 @@ from lowdim.methods.monitor import Baseline, Diagnoses
 from lowdim.methods.paired.cross_validation import cross_validated, survey_by_fold
 from lowdim.methods.paired.kernel_algorithm import Components, pls_components
 from lowdim.methods.paired.samples import Folds, Survey, is_wide, survey_of
-from lowdim.methods.traits import DataShape, Traits
+from lowdim.methods.traits import Traits
 
 
 class PLS(LinearMethod, Diagnoses):
@@ -128,10 +128,6 @@ class PLS(LinearMethod, Diagnoses):
         self.n_components = n_components
         self.scale = scale
         self.n_jobs = n_jobs
-
-    @classmethod
-    def _suits(cls, shape: DataShape) -> bool:
-        return shape.numeric_label
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the components, and the regression of the targets on them.
