@@ -21,7 +21,7 @@ from lowdim.data.rows import ArrayRows, Rows
 from lowdim.linalg.eigen import top_eigenpairs
 from lowdim.linalg.spectrum import NARROW, Request, principal_axes
 from lowdim.methods.parts.lines import MULTIPLY
-from lowdim.methods.parts.losses import Loss, Totals
+from lowdim.methods.parts.losses import LineByLine, Loss, Penalties, Totals
 
 POWER_ROUNDS, SPARE_VECTORS = 6, 5  # enough for a start (Halko, Martinsson and Tropp 2011)
 FILL = 0.1  # of a factor's mean: added to a start for counts, since a product never leaves zero
@@ -90,7 +90,7 @@ def weighted_sample(X: Array, size: int, totals: Totals, rng: np.random.Generato
     return scale_rows(X[chosen], np.sqrt(len(chosen) / n / chances[chosen]))
 
 
-def eased_in(loss: Loss, start: Factors) -> Factors:
+def eased_in(loss: LineByLine, start: Factors) -> Factors:
     """A start for counts, in which every fitted cell is well above zero."""
     W, V = (factor + FILL * factor.mean(axis=0) for factor in (start.scores, start.parts))
     for _ in range(GENTLE_STEPS):
@@ -114,9 +114,17 @@ def _ahead(new: np.ndarray, old: np.ndarray, momentum: float, least_kept: float)
     return np.maximum(ahead, least_kept * new if least_kept else 0, out=ahead)
 
 
+def _span_ahead(
+    ahead: np.ndarray, new: np.ndarray, old: np.ndarray, momentum: float, least_kept: float, span: slice
+) -> np.ndarray:
+    ahead[span] = _ahead(new[span], old[span], momentum, least_kept)
+    return ahead[span]
+
+
 def alternate(loss: Loss, start: Factors, alpha: float) -> Iterator[Step[Factors]]:
     """Lower the loss plus alpha (n_columns ΣW + n_rows ΣV). A step that raises it is taken back."""
     n, d = loss.X.shape
+    penalties = Penalties(scores=alpha * d, parts=alpha * n)
     best = last = start
     W, V = start.scores.copy(), start.parts.copy()
     momentum, ceiling, moving = FIRST_MOMENTUM, 1.0, False
@@ -127,9 +135,9 @@ def alternate(loss: Loss, start: Factors, alpha: float) -> Iterator[Step[Factors
             guess = Factors(W, V)
             last, guess = _balanced(last, by=guess), _balanced(guess, by=guess)
             W, V = guess.scores, guess.parts
-        loss.improve_scores(W, V, alpha * d)
-        scores_ahead = _ahead(W, last.scores, momentum * moving, loss.least_kept)
-        value = loss.improve_parts(scores_ahead, V, alpha * n)
+        scores_ahead = np.empty_like(W)
+        look_ahead = partial(_span_ahead, scores_ahead, W, last.scores, momentum * moving, loss.least_kept)
+        value = loss.improve_both(W, V, penalties, look_ahead)
         if alpha:
             value += alpha * (d * scores_ahead.sum() + n * V.sum())
         if moving and value > values[-1]:

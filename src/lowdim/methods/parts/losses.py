@@ -21,8 +21,18 @@ SWEEPS = 6  # of a factor for each product with X, which costs far more (Gillis 
 EXACTLY = 0  # in place of a number of sweeps
 PIECES = 16  # of a large sparse matrix's columns; each costs a search in every row
 LOSS_DIGITS = 4  # that the stopping rule needs
+DISTINCT_PARTS = 1e8  # under this condition number a row has one best fit, from whatever start
 
 Lines = tuple[np.ndarray, np.ndarray, np.ndarray]  # starts, positions and values, as in CSR
+LookAhead = Callable[[slice], np.ndarray]  # from a span of improved scores to those that the parts are to fit
+
+
+@dataclass(frozen=True)
+class Penalties:
+    """On the sum of each factor."""
+
+    scores: float
+    parts: float
 
 
 @dataclass(frozen=True)
@@ -40,16 +50,21 @@ class Totals:
     @classmethod
     def of(cls, X: Array) -> "Totals":
         n, d = X.shape
-        seen, sums, squares = np.full(d, n), np.zeros(d), np.zeros(n)
-        for span in row_spans(X, 4 * CACHE_CELLS):
-            block = X[span].astype(float)
+
+        def of_span(span: slice) -> tuple[Any, np.ndarray, np.ndarray]:
+            block, missing = X[span].astype(float), 0
             values = stored_values(block)
             if (gaps := np.isnan(values)).any():
-                seen -= np.bincount(block.indices[gaps], minlength=d) if issparse(X) else gaps.sum(axis=0)
+                missing = np.bincount(block.indices[gaps], minlength=d) if issparse(X) else gaps.sum(axis=0)
                 values[gaps] = 0
-            sums += block.sum(axis=0)
-            squares[span] = squared_lengths(block)
-        return cls(seen, sums, squares)
+            return missing, block.sum(axis=0), squared_lengths(block)
+
+        seen, sums, squares = np.full(d, n), np.zeros(d), []
+        for missing, block_sums, block_squares in in_order(of_span, row_spans(X, 2 * CACHE_CELLS)):
+            seen -= missing
+            sums += block_sums
+            squares.append(block_squares)
+        return cls(seen, sums, np.concatenate(squares))
 
 
 def row_spans(X: Array, cells: int) -> list[slice]:
@@ -76,7 +91,10 @@ def best_scores(X: Array, V: np.ndarray, penalties: np.ndarray, unit: float, cou
     if np.isnan(squares):
         return W, fit_squares(*lines_of(X, unit), V, gram, penalties, W, EXACTLY)
     products = X @ V / unit
-    solve_each(gram, products - penalties, W)
+    wanted = products - penalties
+    if np.linalg.cond(gram) < DISTINCT_PARTS:
+        sweep_together(gram, wanted, W, 2 * SWEEPS)  # finds most of the zeros, more cheaply than exchanges
+    solve_each(gram, wanted, W)
     return W, (squares + np.vdot(W.T @ W, gram)) / 2 - np.vdot(W, products)
 
 
@@ -90,25 +108,40 @@ class SquaredError:
         self._spans = row_spans(X, BLOCK_CELLS // 2)
         self._dtype = approximate_type(stored_values(X).size) if X.dtype != DOUBLE else DOUBLE
 
-    def _block(self, span: slice) -> Array:
-        return cast(self.X if len(self._spans) == 1 else self.X[span], self._dtype)
-
-    def improve_scores(self, W: np.ndarray, V: np.ndarray, penalty: float, sweeps: int = SWEEPS) -> None:
+    def _improver(
+        self, W: np.ndarray, V: np.ndarray, penalty: float, sweeps: int
+    ) -> Callable[[slice], Array]:
+        """What improves the scores of a span of rows, and gives back those rows."""
         gram, parts = V.T @ V, cast(V, self._dtype)
 
-        def improve(span: slice) -> None:
-            products = cast(self._block(span) @ parts, float) / self.unit
+        def improve(span: slice) -> Array:
+            block = cast(self.X if len(self._spans) == 1 else self.X[span], self._dtype)
+            products = cast(block @ parts, float) / self.unit
             sweep_together(gram, products - penalty, W[span], sweeps)
+            return block
 
-        list(in_order(improve, self._spans))
+        return improve
 
-    def improve_parts(self, W: np.ndarray, V: np.ndarray, penalty: float, sweeps: int = SWEEPS) -> float:
-        gram, products = W.T @ W, np.zeros(V.shape)
-        # BLAS is a sixth faster with the thin factor first.
-        for part in in_order(lambda span: cast(W[span], self._dtype).T @ self._block(span), self._spans):
-            products += part.T
+    def improve_scores(self, W: np.ndarray, V: np.ndarray, penalty: float, sweeps: int) -> None:
+        for _ in in_order(self._improver(W, V, penalty, sweeps), self._spans):
+            pass
+
+    def improve_both(self, W: np.ndarray, V: np.ndarray, penalties: Penalties, ahead: LookAhead) -> float:
+        """In one pass over X: a block serves the parts while it is still in the cache."""
+        improve = self._improver(W, V, penalties.scores, SWEEPS)
+
+        def sums_of(span: slice) -> tuple[np.ndarray, np.ndarray]:
+            block = improve(span)
+            scores = ahead(span)
+            # BLAS is a sixth faster with the thin factor first.
+            return scores.T @ scores, cast(scores, self._dtype).T @ block
+
+        gram, products = np.zeros((V.shape[1], V.shape[1])), np.zeros(V.shape)
+        for block_gram, block_products in in_order(sums_of, self._spans):
+            gram += block_gram
+            products += block_products.T
         products /= self.unit
-        sweep_together(gram, products - penalty, V, sweeps)
+        sweep_together(gram, products - penalties.parts, V, SWEEPS)
         loss = self.size - np.vdot(V, products) + np.vdot(V.T @ V, gram) / 2
         self._dtype = exact_type(self._dtype, loss / self.size, LOSS_DIGITS)
         return float(loss)
@@ -157,11 +190,15 @@ class LineByLine:
         sums, measure = np.ones(len(basis)) @ basis, lines == self._columns
         return lambda span: fit_counts(*lines(span), basis, sums, penalties, moved[span], sweeps, measure)
 
-    def improve_scores(self, W: np.ndarray, V: np.ndarray, penalty: float, sweeps: int = SWEEPS) -> None:
+    def improve_scores(self, W: np.ndarray, V: np.ndarray, penalty: float, sweeps: int) -> None:
         list(in_order(self._improver(self._rows, W, V, penalty, sweeps), self._row_spans))
 
-    def improve_parts(self, W: np.ndarray, V: np.ndarray, penalty: float, sweeps: int = SWEEPS) -> float:
+    def improve_parts(self, W: np.ndarray, V: np.ndarray, penalty: float, sweeps: int) -> float:
         return sum(in_order(self._improver(self._columns, V, W, penalty, sweeps), self._column_spans))
+
+    def improve_both(self, W: np.ndarray, V: np.ndarray, penalties: Penalties, ahead: LookAhead) -> float:
+        self.improve_scores(W, V, penalties.scores, SWEEPS)
+        return self.improve_parts(ahead(slice(None)), V, penalties.parts, SWEEPS)
 
 
 Loss = SquaredError | LineByLine

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lowdim.core.arrays import Array, like, nonzero_or_one, to_host
+from lowdim.core.arrays import Array, device_of, like, nonzero_or_one, to_device, to_host
 from lowdim.core.blocks import BLOCK_CELLS
 from lowdim.core.caveats import warn
 from lowdim.core.checks import column_name, component_count, enough_rows, generator, listing, number, one_of
@@ -15,7 +15,7 @@ from lowdim.data.intake import Block
 from lowdim.data.rows import Rows
 from lowdim.methods.base import Reducer, saved
 from lowdim.methods.parts.alternation import Factors, alternate, eased_in, singular_start, weighted_sample
-from lowdim.methods.parts.losses import Totals, best_scores, loss_of
+from lowdim.methods.parts.losses import LineByLine, Totals, best_scores, loss_of
 from lowdim.methods.traits import DataShape, Traits
 
 IS_FOR_COUNTS = {"frobenius": False, "kullback-leibler": True, 2: False, 1: True}
@@ -112,7 +112,42 @@ class NMF(Reducer):
     def _most_components(cls, shape: DataShape) -> int:
         return min(shape.n_rows, shape.n_columns)
 
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Learn the parts, and give each row's amounts of them.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            An array, data frame, sparse matrix, tensor, path or Dask collection.
+        y : None, default=None
+            Ignored.
+
+        Returns
+        -------
+        array of shape (n_samples, n_components)
+            What ``fit(X).transform(X)`` gives.
+
+        Examples
+        --------
+        >>> from lowdim import NMF
+        >>> NMF(1).fit_transform([[3, 4], [6, 8]]).ravel().round(3)
+        array([ 5., 10.])
+        """
+        with self._fitting(X) as rows:
+            scores = self._fit_and_place(rows)
+        if scores is None:
+            return self.transform(X)
+        return self._for_output(to_device(scores, device_of(X), scores.dtype))
+
     def _fit(self, rows: Rows) -> None:
+        self._fit_and_place(rows)
+
+    def _fit_and_place(self, rows: Rows) -> np.ndarray | None:
+        """Measuring the fit takes the rows' scores, so it gives them too if the rows are in memory."""
+        self._learn(rows)
+        return self._order_and_measure(rows)
+
+    def _learn(self, rows: Rows) -> None:
         self._counts = IS_FOR_COUNTS[one_of("beta_loss", self.beta_loss, IS_FOR_COUNTS)]
         alpha, rng = number("alpha", self.alpha), generator(self.random_state)
         enough_rows(rows.n_rows, 1)
@@ -131,7 +166,6 @@ class NMF(Reducer):
         parts = run.state.parts
         lengths = nonzero_or_one(parts.sum(axis=0) if self._counts else np.linalg.norm(parts, axis=0))
         self.components_, self._penalties = (parts / lengths).T.astype(rows.dtype), alpha * d / lengths
-        self._order_and_measure(rows)
 
     def _typical_cell(self, totals: Totals) -> float:
         if not totals.sums.any():
@@ -148,7 +182,10 @@ class NMF(Reducer):
             loss.improve_scores(start.scores, parts, 0.0, START_SWEEPS)
         else:
             start = singular_start(X, self.n_components_, self._unit, totals, rng)
-        steps = alternate(loss, eased_in(loss, start) if self._counts else start, float(self.alpha))
+        if isinstance(loss, LineByLine) and loss.counts:
+            start = eased_in(loss, start)
+        steps = alternate(loss, start, float(self.alpha))
+        del start  # the steps let go of it
         return iterate(steps, "NMF", self.max_iter, tol, must_converge=final)
 
     def _parts_of_a_sample(self, X: Array, totals: Totals, rng: np.random.Generator) -> np.ndarray | None:
@@ -161,10 +198,10 @@ class NMF(Reducer):
         sizes = found.scores.sum(axis=0) * found.parts.sum(axis=0)
         return found.parts if sizes.min() > DEAD * sizes.max() else None
 
-    def _order_and_measure(self, rows: Rows) -> None:
+    def _order_and_measure(self, rows: Rows) -> np.ndarray | None:
         """By the scores that `transform` gives."""
-        measure = partial(_sizes_and_loss, self._frozen(self._solved), self._counts)
-        sizes, loss = rows.reduce(measure, size=rows.block_rows(self.n_components_, BLOCK_CELLS // 4))
+        measure = partial(_measured, self._frozen(self._solved), self._counts, rows.resident)
+        sizes, loss, pieces = rows.reduce(measure, size=rows.block_rows(self.n_components_, BLOCK_CELLS // 4))
         sizes = sizes if self._counts else np.sqrt(sizes)
         dead, order = sizes <= DEAD * sizes.max(), np.argsort(-sizes, kind="stable")
         self.components_[dead] = 0
@@ -174,6 +211,7 @@ class NMF(Reducer):
         if dead.any():
             way_out = f"an alpha under {self.alpha:g}" if self.alpha else f"n_components={(~dead).sum()}"
             warn(f"NMF found no use for {dead.sum()} of {len(dead)} components, which are 0. Try {way_out}.")
+        return (np.concatenate(pieces) * ~dead * self._unit)[:, order].astype(rows.dtype) if pieces else None
 
     def _solved(self, X: Array) -> tuple[np.ndarray, float]:
         parts = np.ascontiguousarray(self.components_.T, float)
@@ -186,6 +224,7 @@ class NMF(Reducer):
         return Z @ like(self.components_, Z)
 
 
-def _sizes_and_loss(solved: Any, counts: bool, block: Block) -> tuple[np.ndarray, float]:
+def _measured(solved: Any, counts: bool, keep: bool, block: Block) -> tuple[np.ndarray, float, list[Any]]:
+    """The size of each component in a block, its loss, and its scores if they are to be kept."""
     scores, loss = solved(block.X)
-    return (scores if counts else scores**2).sum(axis=0), loss
+    return (scores if counts else scores**2).sum(axis=0), loss, [scores] * keep

@@ -16,6 +16,7 @@ EXCHANGES = 5  # for each unknown; the active set needs about one, unless roundi
 def sweep_together(G: np.ndarray, P: np.ndarray, W: np.ndarray, sweeps: int) -> None:
     """Improve every row of W for its row of P. An unknown with no effect is kept, so it can come back."""
     count = len(G)
+    fours = count - count % 4  # unknowns that are taken four at a time, which spares loads and stores
     tile, wanted, pull = np.zeros((count, TILE)), np.zeros((count, TILE)), np.zeros(TILE)
     for first in range(0, len(W), TILE):
         size = min(TILE, len(W) - first)
@@ -28,7 +29,12 @@ def sweep_together(G: np.ndarray, P: np.ndarray, W: np.ndarray, sweeps: int) -> 
                 continue
             for i in range(size):
                 pull[i] = wanted[a, i]
-            for b in range(count):
+            for b in range(0, fours, 4):
+                g0, g1, g2, g3 = G[a, b], G[a, b + 1], G[a, b + 2], G[a, b + 3]
+                w0, w1, w2, w3 = tile[b], tile[b + 1], tile[b + 2], tile[b + 3]
+                for i in range(size):
+                    pull[i] -= g0 * w0[i] + g1 * w1[i] + g2 * w2[i] + g3 * w3[i]
+            for b in range(fours, count):
                 overlap = G[a, b]
                 for i in range(size):
                     pull[i] -= overlap * tile[b, i]
