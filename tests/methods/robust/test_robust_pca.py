@@ -1,5 +1,7 @@
 """Robust PCA, against planted truths and R's result for the octane spectra."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -38,11 +40,11 @@ def with_wrong_rows(n, d, kind, seed=0):
     return X
 
 
-def with_wrong_cells(n=200, d=100, rank=5, seed=0):
-    """A matrix of low rank, and errors in a tenth of its cells."""
+def with_wrong_cells(n=200, d=100, rank=5, seed=0, share=0.1):
+    """A matrix of low rank, and errors in a share of its cells."""
     rng = np.random.default_rng(seed)
     low_rank = rng.normal(size=(n, rank)) @ rng.normal(size=(rank, d))
-    return low_rank, (rng.random((n, d)) < 0.1) * rng.uniform(-30, 30, (n, d))
+    return low_rank, (rng.random((n, d)) < share) * rng.uniform(-30, 30, (n, d))
 
 
 def error(got, want):
@@ -112,6 +114,16 @@ def test_pursuit_recovers_a_planted_matrix_and_its_rank(seed, unit, gaps):
     assert error(sparse, errors * ~np.isnan(X)) < 1e-5 and not sparse[errors == 0].any()
 
 
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(
+    ("shape", "share", "gaps"), [((200, 30, 3), 0.1, 0), ((200, 100, 5), 0.25, 0), ((200, 100, 5), 0.1, 0.5)]
+)
+def test_wrong_cells_leave_no_bias_where_few_right_ones_are_spare(shape, share, gaps, seed):
+    low_rank, errors = with_wrong_cells(*shape, seed, share)
+    X = holed(low_rank + errors, gaps)
+    assert error(RobustPCA(outliers="cells").fit(X).decompose(X)[0], low_rank) < 1e-5
+
+
 def test_new_rows_with_wrong_cells_are_placed_alone(tmp_path):
     low_rank, errors = with_wrong_cells(230)
     X = low_rank + errors
@@ -146,9 +158,9 @@ def test_pursuit_says_what_stops_it():
         RobustPCA(outliers="cells").fit(frame.assign(c3=np.nan))
 
 
-@pytest.mark.filterwarnings("ignore")
 def test_pursuit_passes_check_estimator():
-    check_estimator(RobustPCA(outliers="cells"), on_skip=None)
+    with warnings.catch_warnings(action="ignore"):  # its small tables are not of low rank, as we say
+        check_estimator(RobustPCA(outliers="cells"), on_skip=None)
 
 
 def test_errors_in_a_narrow_table_add_no_rank():

@@ -86,15 +86,16 @@ class Mender:
             active = np.arange(len(centred))
             for _ in range(MOST_ROUNDS):
                 residuals = centred[active] - scores[active] @ self.axes
-                sizes = np.abs(residuals) / self.noise
-                # A row that is still far from its fit is judged by its own residuals.
-                excess = np.maximum(noise_levels(sizes.T), 1)[:, None]
-                weights = _weights(sizes, stage.cutoff * excess, stage.power) * trust[active]
+                sizes = np.abs(residuals)
+                # A row that is still far from its fit is judged by its own residuals, in all columns alike.
+                level = self.noise.min() * np.maximum(noise_levels((sizes / self.noise).T), 1)
+                cutoffs = stage.cutoff * np.maximum(self.noise, level[:, None])
+                weights = _weights(sizes, cutoffs, stage.power) * trust[active]
                 gaps = np.isnan(residuals)
                 weights[gaps] = residuals[gaps] = 0
                 step = self._step(scores[active], residuals, weights)
                 scores[active] += step
-                moved = np.linalg.norm(step, axis=1) / (excess[:, 0] * self.noise.min())
+                moved = np.linalg.norm(step, axis=1) / level
                 if not len(active := active[moved > stage.settled]):
                     break
         return scores

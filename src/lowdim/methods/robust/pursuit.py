@@ -2,18 +2,22 @@
 
 It is solved by the inexact augmented Lagrangian method (Lin, Chen and Ma 2010), whose threshold on the
 singular values falls each round. Below the noise it would only fit noise, so it stops there. A second stage
-undoes the shrinkage: it fits the directions that stand above the noise by Huber's loss.
+undoes the shrinkage: it fits the directions that stand above the noise by Huber's loss, whose pull
+is made to fade far out, as Hampel's does.
 
 L changes little between rounds, so each takes one step of subspace iteration in place of a full SVD.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from lowdim.core.arrays import squared_lengths
+from lowdim.core.blocks import CACHE_CELLS, spans
 from lowdim.core.iterate import Step, iterate
+from lowdim.core.threads import in_order
 from lowdim.linalg.eigen import orthonormal
 from lowdim.methods.robust.spreads import noise_levels
 
@@ -22,6 +26,7 @@ PATIENCE = 3  # rounds in a row with the threshold at the noise, after which it 
 SPARE = 10  # directions tracked past the rank, so that the next ones are ready
 PROBED_CELLS = 2**14  # enough for a median good to 1%
 HUBER = 2.0  # deviations of the noise, past which a residual pulls no harder
+FADING = 2.0  # times that, past which its pull falls again, so that wrong cells leave no bias
 STRONG = 0.3  # of the first singular value: errors that pursuit took into L stay under this
 STALLED = 1e-3  # a round that changes the noise by less than this share has only noise left to fit
 RESOLVED = 10  # times `tol`: the least noise that can be told from the solver's own error
@@ -65,8 +70,7 @@ class _Pursuit:
     """`X` is centred, has zeros in its `gaps`, and has ordinary cells of about unit size."""
 
     def __init__(self, X: np.ndarray, gaps: np.ndarray, least_noise: float, rng: np.random.Generator) -> None:
-        self.X, self.least_noise = X, least_noise
-        self.gaps = np.flatnonzero(gaps)
+        self.X, self.gaps, self.least_noise = X, gaps, least_noise
         seen = np.flatnonzero(~gaps)
         self.probed = seen if len(seen) <= PROBED_CELLS else rng.choice(seen, PROBED_CELLS)
         self.seen_share = len(seen) / X.size
@@ -84,29 +88,51 @@ class _Pursuit:
         X, (n, d) = self.X, self.X.shape
         weight = 1 / np.sqrt(self.seen_share * max(n, d))  # λ
         threshold, waited = np.sqrt(X.size) / FALL, 0
-        dual, A = np.zeros_like(X), np.empty_like(X)  # the multiplier, times the threshold
+        dual = np.zeros_like(X)  # the multiplier, times the threshold
+        A = np.clip(X, -weight * threshold, weight * threshold)  # X − S + dual
+        probed_rows, probed_columns = np.divmod(self.probed, d)
+        probed_values = X.flat[self.probed]
         while True:
-            # X − S + dual, without forming S, whose wild values would cost digits.
-            np.subtract(X, self.L, out=A)
-            A += dual
-            np.clip(A, -weight * threshold, weight * threshold, out=A)
-            A.flat[self.gaps] = 0
-            A += self.L
             left, values, right = self.svd.of(A)
             rank = int((values > threshold).sum())
             self.svd.expect(rank)
-            np.matmul(left[:, :rank] * (values[:rank] - threshold), right[:rank], out=self.L)
-            A -= self.L
-            dual -= A
-            mismatch = np.linalg.norm(dual) / np.sqrt(X.size)
+            scores, axes = left[:, :rank] * (values[:rank] - threshold), right[:rank]
 
-            noise = noise_levels((X.flat[self.probed] - self.L.flat[self.probed])[:, None])[0]
+            fitted = _cells_of_product(scores, axes, probed_rows, probed_columns)
+            noise = noise_levels((probed_values - fitted)[:, None])[0]
             edge = noise * (np.sqrt(n) + np.sqrt(d)) * np.sqrt(self.seen_share)
             waited = waited + 1 if threshold / FALL < edge else 0
             lower = float(np.clip(edge, threshold / FALL, threshold))
-            np.multiply(A, lower / threshold, out=dual)
+
+            update = partial(self._update, A, dual, scores, axes, lower / threshold, weight * lower)
+            mismatch = np.sqrt(sum(in_order(update, spans(n, CACHE_CELLS // d))) / X.size)
             threshold = lower
             yield Step(None, mismatch, 0.0 if waited == PATIENCE else mismatch)
+
+    def _update(
+        self,
+        A: np.ndarray,
+        dual: np.ndarray,
+        scores: np.ndarray,
+        axes: np.ndarray,
+        fall: float,
+        limit: float,
+        span: slice,
+    ) -> float:
+        """Renew some rows of L, the dual and A, while they are in the cache. It gives their ‖X − L − S‖²."""
+        A, dual, L = A[span], dual[span], self.L[span]
+        np.matmul(scores[span], axes, out=L)
+        A -= L
+        dual -= A
+        squares = float(np.vdot(dual, dual))
+        np.multiply(A, fall, out=dual)
+        # X − S + dual, without forming S, whose wild values would cost digits.
+        np.subtract(self.X[span], L, out=A)
+        A += dual
+        np.clip(A, -limit, limit, out=A)
+        A[self.gaps[span]] = 0
+        A += L
+        return squares
 
     def refitting(self) -> Iterator[Step[LowRank]]:
         """A pursuit that was not exact has taken some errors into L, so weak directions must enter anew."""
@@ -131,15 +157,18 @@ class _Pursuit:
             yield Step(LowRank(mean, scores, axes, variances, noise), change, 0.0 if stalled else change)
 
     def _pulls(self) -> tuple[np.ndarray, np.ndarray]:
-        """The residuals as Huber's loss clips them, and the noise of each column."""
+        """How hard each residual pulls on the fit, and the noise of each column."""
         residuals = self.X - self.L
-        residuals.flat[self.gaps] = np.nan
+        residuals[self.gaps] = np.nan
         noise = noise_levels(residuals) / np.sqrt(self._freedom())
         # A column that an axis follows closely is not, for that, free of noise.
         noise = np.maximum(noise, max(np.median(noise), self.least_noise))
         limits = HUBER * np.maximum(noise, noise_levels(residuals.T)[:, None])  # or a row could lag for ever
-        residuals.flat[self.gaps] = 0
-        return np.clip(residuals, -limits, limits, out=residuals), noise
+        residuals[self.gaps] = 0
+        excess = np.abs(np.divide(residuals, limits, out=limits), out=limits)
+        residuals /= np.maximum(excess, 1)
+        residuals /= np.maximum(excess / FADING, 1, out=excess)
+        return residuals, noise
 
     def _take(
         self, A: np.ndarray, entry: float, staying: float, share: float = 0.0
@@ -161,6 +190,14 @@ class _Pursuit:
         A += mean
         self.L, self.rank = A, rank
         return mean, scores, right[:rank], values[:rank] ** 2 / (len(A) - 1)
+
+
+def _cells_of_product(
+    scores: np.ndarray, axes: np.ndarray, rows: np.ndarray, columns: np.ndarray
+) -> np.ndarray:
+    by_column = np.ascontiguousarray(axes.T)
+    pieces = spans(len(rows), CACHE_CELLS // max(1, len(axes)))
+    return np.concatenate([np.vecdot(scores[rows[span]], by_column[columns[span]]) for span in pieces])
 
 
 def _hard_threshold(n: int, d: int) -> float:
