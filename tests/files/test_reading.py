@@ -410,3 +410,19 @@ def test_rows_of_any_length_are_parsed_as_python_writes_them(tmp_path_factory, r
     grid = text.TextGrid(path, "t.csv", ReadOptions(sep=",", encoding="utf-8"), [])
     with patch.object(text, "BATCH_CHARACTERS", size), patch.object(text, "KEPT_CHARACTERS", 20):
         assert list(grid.rows()) == list(grid.rows()) == rows
+
+
+LONG_CELLS = {
+    "NumPy's lines": lambda vector: str(vector),
+    "JSON": lambda vector: str(vector.tolist()),
+    "prose": lambda vector: 'Well, yes; she said "no"\n' * len(vector) + "The end.",
+}
+
+
+@pytest.mark.parametrize("kind", LONG_CELLS)
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize(("length", "order"), [(8, 1), (384, -1)])
+def test_long_cells_do_not_hide_the_separator(read, kind, separator, length, order):
+    vectors = np.random.default_rng(0).normal(size=(40, length))
+    frame = pd.DataFrame({"cell": map(LONG_CELLS[kind], vectors), "age": range(40)}).iloc[:, ::order]
+    same(read(frame.to_csv(index=False, sep=separator)), frame)

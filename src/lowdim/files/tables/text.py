@@ -25,6 +25,17 @@ SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " ", "comma"
 DOS_END = "\x1a"
 ROW_END = "\0"
 SPACES_BEFORE_QUOTED = re.compile(r'\n *("[^"]*(?:""[^"]*)*")')
+QUOTED_CELL = re.compile(r'(?<![^,;\t| \n])("[^"\n]{0,40}+)(?:[^"]++|"")*+"(?![^,;\t| \n])')  # and its start
+LIST_OF_NUMBERS = re.compile(r"\[[-+.eE0-9, ]++\]")
+
+
+def _outline(head: str) -> str:
+    """A file's first lines, without the long cells whose own commas and spaces would drown the separator."""
+    head = head.replace("\0", "").removeprefix("\ufeff")
+    head = QUOTED_CELL.sub(r'\1"', head, count=DIALECT_CHARACTERS)
+    lines = head.split("\n", DIALECT_LINES)[:DIALECT_LINES]
+    starts = (LIST_OF_NUMBERS.sub("list", line)[: DIALECT_CHARACTERS // 10] for line in lines)
+    return re.sub(" +", " ", "\n".join(starts)[:DIALECT_CHARACTERS])  # a run of spaces counts as one
 
 
 class TextGrid:
@@ -40,10 +51,7 @@ class TextGrid:
                 f'--encoding does not know "{self.encoding}". Try utf-8, utf-16 or cp1252.'
             ) from None
         with self._text() as text:
-            head = text.read(BATCH_CHARACTERS).split("\n", DIALECT_LINES)[:DIALECT_LINES]
-        sample = "\n".join(line[: DIALECT_CHARACTERS // 10] for line in head)[:DIALECT_CHARACTERS]
-        sample = sample.replace("\0", "").removeprefix("\ufeff")
-        sample = re.sub(" +", " ", sample)  # a run of spaces counts as one
+            sample = _outline(text.read(BATCH_CHARACTERS))
         separator = SEPARATORS.get(options.sep or "", options.sep)
         if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
             raise ValueError(f'--sep must be one character, "tab" or "space", not "{separator}".')
