@@ -17,7 +17,7 @@ import lowdim
 from lowdim import LDA, PCA, read_table
 from lowdim.cli.main import app
 from lowdim.data.sources import as_rows
-from lowdim.files.tables.frames import frame_table
+from lowdim.files.tables.frames import arrow_of
 from lowdim.files.writing import Output, write_table
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*Not used as data")
@@ -115,8 +115,7 @@ def test_levels_keep_their_order():
         pd.DataFrame({"a": pd.Categorical(["high", "low"], levels, ordered=True)}),
         pl.DataFrame({"a": pl.Series(["high", "low"], dtype=pl.Enum(levels))}),
     ):
-        table = frame_table(frame)
-        column = table.column(next(table.pieces()), 0)
+        column = arrow_of(frame).column(0).combine_chunks()
         assert column.type.ordered and column.dictionary.to_pylist() == levels
 
 

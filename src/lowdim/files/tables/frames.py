@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from lowdim.files.tables.arrow import ArrowTable, without_views
 from lowdim.files.tables.options import ReadOptions
-from lowdim.files.tables.table import Piece, Table, distinct_names
-from lowdim.files.tables.vectors import holds_vectors, with_elements
+from lowdim.files.tables.table import Piece, distinct_names
+from lowdim.files.tables.vectors import holds_vectors
 
 SOURCE = "The data frame"
 
@@ -39,13 +39,6 @@ def has_vectors(frame: Any) -> bool:
     return any(map(holds_vectors, arrow_of(frame).schema.types))
 
 
-def frame_table(X: Any, options: ReadOptions | None = None) -> Table | None:
-    """A pandas, Polars or PyArrow table, read by the rules of a Parquet file. None for anything else."""
-    if not is_frame(X):
-        return None
-    return with_elements(FrameTable(arrow_of(X), options or ReadOptions()))
-
-
 def arrow_of(frame: Any) -> pa.Table:
     """The frame's columns, without any index. They are copied only where they must be."""
     if isinstance(frame, pd.DataFrame):  # its own export refuses repeated names and mixed columns
@@ -58,6 +51,8 @@ def arrow_of(frame: Any) -> pa.Table:
 def _arrow_column(cells: pd.Series) -> pa.Array:
     if isinstance(cells.dtype, pd.SparseDtype):
         cells = cells.sparse.to_dense()
+    if isinstance(getattr(cells.dtype, "categories", None), pd.IntervalIndex | pd.PeriodIndex):
+        cells = cells.cat.rename_categories(str)  # Arrow cannot spell these, such as the bins of pd.cut
     try:
         return pa.array(cells, from_pandas=True)
     except (pa.ArrowException, OverflowError):  # such as numbers among words
