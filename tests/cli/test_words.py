@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import close
+from scipy.sparse import csr_matrix
 
 import lowdim
 
@@ -73,3 +74,56 @@ def test_a_stray_answer_is_named(run):
     assert list(lowdim.load("m").feature_names_in_) == ["a", "b", "shop", "age"]
     assert "nearly" not in run("reduce", "t.csv", "--order", ORDER, "--na", "oftn").err
     assert '--order "low,high"' in run("reduce", "t.csv", "--order", "low,high", status=1).err
+
+
+def test_a_last_answer_such_as_three_or_more_makes_a_column_of_answers(run):
+    count = np.random.default_rng(1).integers(4, size=60)
+    survey = WORDS.assign(children=np.array(["0", "1", "2", "3+"])[count])
+    survey.to_csv("t.csv", index=False)
+    want = lowdim.MCA().fit_transform(survey)
+    said = run("reduce", "t.csv", "-m", "mca", "--save", "m")
+    assert "words among the numbers: children" in said.err
+    close(frame(said), want)
+    close(frame(run("transform", "m", "t.csv")), want)
+    with pytest.warns(UserWarning, match="words among the numbers"):
+        close(lowdim.MCA().fit_transform("t.csv"), want)
+    ordered = run("reduce", "t.csv", "--order", ORDER, "--order", "0,1,2,3+")
+    close(frame(ordered), lowdim.PCA(2).fit_transform(CODES.assign(children=count)))
+    assert '"3+" is not a number' in run("reduce", "t.csv", "--order", ORDER, status=1).err
+    survey.replace({"0": "None", "3+": "3"}).to_csv("t.csv", index=False)
+    close(frame(run("reduce", "t.csv", "--order", ORDER, "--order", "none,1,2,3")), frame(ordered))
+
+
+def test_a_word_in_a_measurement_is_still_refused(run):
+    WORDS.assign(mass=["heavy", *np.arange(59) / 7]).to_csv("t.csv", index=False)
+    assert '"heavy" is not a number' in run("reduce", "t.csv", "-m", "famd", status=1).err
+
+
+@pytest.mark.parametrize(("method", "targets"), [("pls", "c"), ("cca", "b,c")])
+def test_an_order_makes_numbers_of_targets(run, method, targets):
+    CODES.assign(age=SURVEY["age"]).to_csv("codes.csv", index=False)
+    flags = ["-m", method, "--target", targets]
+    want = frame(run("reduce", "codes.csv", *flags)).iloc[:, -2:]
+    got = frame(run("reduce", "t.csv", *flags, "--order", ORDER, "--save", "m", "--report", "r.html"))
+    close(got.iloc[:, -2:], want)
+    assert got["c"].equals(WORDS["c"])
+    close(frame(run("transform", "m", "t.csv"))[want.columns], want)
+
+
+def test_na_is_a_category_if_only_blanks_are_missing(run):
+    regions = SURVEY["shop"].map({"big": "EU", "small": "NA"})
+    WORDS.assign(region=regions).to_csv("t.csv", index=False)
+    got = frame(run("reduce", "t.csv", "-m", "mca", "--na", "", "--save", "m"))
+    close(got, lowdim.MCA().fit_transform(WORDS.assign(region=regions + " region")))
+    close(frame(run("transform", "m", "t.csv")), got)
+
+
+def test_the_annotations_of_cells_are_not_questions(run):
+    anndata = pytest.importorskip("anndata")
+    cells = anndata.AnnData(csr_matrix(CODES.to_numpy(float)), SURVEY[["shop"]].rename(index=str))
+    with anndata.settings.override(allow_write_nullable_strings=True):
+        cells.write_h5ad("cells.h5ad")
+    want = lowdim.FAMD().fit_transform(CODES)
+    close(frame(run("reduce", "cells.h5ad", "-m", "famd")).iloc[:, -2:], want)
+    with pytest.warns(UserWarning, match="Not used as data: cell, shop"):
+        close(lowdim.FAMD().fit_transform("cells.h5ad"), want)

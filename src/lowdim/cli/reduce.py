@@ -86,7 +86,7 @@ def reduce(
 
     reading = reading.without(*targets, flag="--target") if targets else reading
     with computing.open() as engine, reading.open(data, label) as source, shared.transcript() as said:
-        selection = with_targets(_selected(source, plan, order, distances), targets or [])
+        selection = with_targets(_selected(source, plan, order, distances, targets or []), targets or [])
         say(*selection.description())
         y = targets_for(plan, selection)
         look = showing.look(selection)
@@ -126,11 +126,13 @@ def _check_plan(plan: Any, order: list[str] | None, distances: bool) -> None:
         expect_distances(plan.first, plan.scale)
 
 
-def _selected(source: Any, plan: Any, order: list[str] | None, distances: bool) -> Any:
+def _selected(source: Any, plan: Any, order: list[str] | None, distances: bool, targets: list[str]) -> Any:
     from lowdim.workflow.distances import select_distances
     from lowdim.workflow.words import select_with_words
 
     if distances:
         return select_distances(source)
     categories = plan.first._traits.categories
-    return select_with_words(source, order or (), categories=categories, units_matter=plan.units_matter)
+    return select_with_words(
+        source, order or (), categories=categories, units_matter=plan.units_matter, targets=targets
+    )

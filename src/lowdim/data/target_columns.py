@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from lowdim.core.caveats import warn
 from lowdim.data.intake import TAKE_NUMBERS, Target
 from lowdim.data.targets import columns_named_by
+from lowdim.files.tables.coded import levels_of
 from lowdim.files.tables.labels import declares_classes, no_label_marks
 from lowdim.files.tables.numbers import Numerals
 from lowdim.files.tables.table import Piece, Table
@@ -70,7 +71,7 @@ class Measurements(TargetColumns):
     def read(self, table: Table, piece: Piece) -> tuple[np.ndarray, np.ndarray | None]:
         y = np.empty((len(piece.places), len(self.indices)))
         for at, (index, decimal) in enumerate(zip(self.indices, self.decimals, strict=True)):
-            cells = table.column(piece, index)
+            cells = _cells(table, piece, index)
             y[:, at], words = _numbers(table, cells, decimal)
             if len(words):
                 raise ValueError(
@@ -107,16 +108,24 @@ def target_columns(table: Table, indices: Sequence[int], target: Target, *, is_v
             example = cells[_numbers(table, cells, table.decimal)[1][0]]
             raise ValueError(
                 f'The target "{table.names[index]}" holds "{example}", which is not a number. '
+                "--order makes numbers of answers on a scale. "
                 "PLS takes one column of classes, as --label or y."
             )
         decimals.append(decimal)
     return Measurements(indices, is_vector and len(indices) == 1, tuple(decimals))
 
 
+def _cells(table: Table, piece: Piece, index: int) -> pa.Array:
+    """A target's cells, with answers on a scale as their numbers."""
+    if levels_of(table, [index]):
+        return pa.array(table.numbers(piece, [index])[:, 0])
+    return table.column(piece, index)
+
+
 def _first_filled(table: Table, index: int) -> pa.Array:
     """The column's cells in the first piece where it says anything."""
     for piece in table.pieces():
-        cells = table.column(piece, index)
+        cells = _cells(table, piece, index)
         numbers, words = _numbers(table, cells, table.decimal)
         if len(words) or not np.isnan(numbers).all():
             return cells

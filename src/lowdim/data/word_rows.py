@@ -42,9 +42,12 @@ def rows_to_fit(X: Any, requirements: Requirements, y: Any, weight: Any) -> Rows
     if is_dask(X):
         return _dask_rows_to_fit(X, requirements, y, weight)
     label_names = columns_named_by(y, requirements.target)
-    table = _opener(X)(text=label_names)
+    open_as = _opener(X)
+    table = answers.with_worded_numerals(
+        open_as(text=label_names), lambda *worded: open_as(text=(*label_names, *worded))
+    )
     labels = table.find(label_names)
-    others = sorted(set(range(len(table.names))) - {*table.numeric, *labels})
+    others = sorted(answers.text_columns(table) - set(labels))
     coded, used = _chosen(table, answers.answers_in(table, others), categories, labels)
     label = columns_for(coded, y, requirements.target)
     rows = rows_of_table(coded, used, label, y, weight, requirements.target)
@@ -174,8 +177,7 @@ def _survey(part: pd.DataFrame) -> tuple[pd.DataFrame, dict[int, answers.Answers
     if part.empty:
         return None
     table = _opener(part)()
-    others = sorted(set(range(len(table.names))) - set(table.numeric))
-    return part.head(HEAD_ROWS), answers.answers_in(table, others)
+    return part.head(HEAD_ROWS), answers.answers_in(table, sorted(answers.text_columns(table)))
 
 
 def _dask_rows(

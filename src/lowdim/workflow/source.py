@@ -23,8 +23,13 @@ class Source:
     transpose: bool
     label: str | None
 
+    @property
+    def kept_out(self) -> tuple[str, ...]:
+        """The columns that a flag keeps from being data."""
+        return (*self.options.text, self.label) if self.label else self.options.text
+
     def table(self, **changes: Any) -> Table:
-        changes.setdefault("text", (*self.options.text, self.label) if self.label else self.options.text)
+        changes.setdefault("text", self.kept_out)
         table = with_elements(open_table(self.path, replace(self.options, **changes), self.name))
         turned = isinstance(table, GeneCounts)
         return TransposedTable(table) if self.transpose and not turned else table

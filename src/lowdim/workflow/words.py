@@ -19,17 +19,30 @@ WAY_OUT = (
 
 
 def select_with_words(
-    source: Source, orders: Sequence[str] = (), *, categories: bool = False, units_matter: bool = False
+    source: Source,
+    orders: Sequence[str] = (),
+    *,
+    categories: bool = False,
+    units_matter: bool = False,
+    targets: Sequence[str] = (),
 ) -> Selection:
-    """The numeric columns, those that fit one of `orders`, and with `categories` all other questions."""
+    """The numeric columns, those that fit one of `orders`, and with `categories` all other questions.
+
+    The orders also make numbers of `targets`.
+    """
     if not orders and not categories:
         return _numbers_only(source, units_matter)
     scales = list(map(answers.parsed_scale, orders))
-    table = source.table(numeric=())  # --columns may name words
+    table = answers.with_worded_numerals(
+        source.table(numeric=()),  # --columns may name words
+        lambda *worded: source.table(numeric=(), text=(*source.kept_out, *worded)),
+        () if categories else scales,
+    )
     asked = set(table.find(source.options.numeric))
     free = (asked or set(range(len(table.names)))) - _kept_out(source, table)
-    found = answers.answers_in(table, sorted(free - set(table.numeric)))
-    levels, notes = answers.given_scales(table, found, scales)
+    found = answers.answers_in(table, sorted(free & answers.text_columns(table)))
+    of_targets = answers.answers_in(table, table.find(targets) if scales else [])
+    levels, notes = answers.given_scales(table, found | of_targets, scales)
     used = free.intersection(table.numeric)
     if categories:
         unordered, more = answers.categories_of(table, {i: found[i] for i in found if i not in levels})
@@ -39,14 +52,15 @@ def select_with_words(
             notes.append(
                 f"Like an identifier, and so not used: {listing([table.names[i] for i in identifiers])}."
             )
-    if left := asked & free - used - set(levels):
+    used |= free.intersection(levels)
+    if left := asked & free - used:
         raise ValueError(
             " ".join([f'"{table.names[min(left)]}" cannot be used as data.', *(notes or [WAY_OUT])])
         )
-    if not used and not levels:
+    if not used:
         raise ValueError(" ".join([f"{table.source} has no categories or numbers to use.", *notes]))
-    columns = sorted({*used, *levels})
-    selection = select(with_levels(table, levels), source.label, units_matter=units_matter, among=columns)
+    coded = with_levels(table, levels)
+    selection = select(coded, source.label, units_matter=units_matter, among=sorted(used))
     return replace(selection, hints=[*notes, *selection.hints])
 
 
@@ -55,13 +69,13 @@ def _kept_out(source: Source, table: Table) -> set[int]:
         return set()
     if isinstance(table, GeneCounts):  # likewise, and it holds no answers
         return set(range(len(table.names))) - set(table.numeric)
-    return set(table.find([*source.options.text, *filter(None, [source.label])]))
+    return set(table.find(source.kept_out))
 
 
 def _numbers_only(source: Source, units_matter: bool) -> Selection:
     """With a hint if most of the table is questions, and passes through."""
     table = source.table()
-    others = sorted(set(range(len(table.names))) - set(table.numeric) - _kept_out(source, table))
+    others = sorted(answers.text_columns(table) - _kept_out(source, table))
     questions: dict[int, Levels] = {}
     if len(others) > len(table.numeric) and not source.options.numeric:
         questions, _ = answers.categories_of(table, answers.answers_in(table, others, most_pieces=1))

@@ -15,7 +15,7 @@ from scipy.sparse.linalg import svds
 from scipy.stats import chi2_contingency
 
 import lowdim
-from lowdim import CA, FAMD, MCA
+from lowdim import CA, FAMD, MCA, PCA
 from lowdim.files.tables import binary, body, typed
 
 quietly = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -196,3 +196,30 @@ def test_ordered_categoricals_are_numbers_for_any_method(kind, tmp_path):
     with pytest.raises(ValueError, match=r'row 1, column "b": "daily" is not on its scale'):
         model.transform(words.assign(b="daily"))
     assert model.fit(numbers)._levels is None
+
+
+def test_the_bins_of_pandas_cut_are_ordered_categories():
+    values = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 3)), columns=list("abc"))
+    binned = values.apply(pd.cut, bins=[-9, -0.5, 0.5, 9])
+    codes = binned.apply(lambda column: column.cat.codes)
+    model = MCA().fit(binned)
+    assert model.column_names_[0] == "a=(-9.0, -0.5]"
+    np.testing.assert_allclose(model.transform(binned), MCA().fit_transform(codes), atol=1e-9)
+    np.testing.assert_allclose(PCA(2).fit_transform(binned), PCA(2).fit_transform(codes), atol=1e-9)
+
+
+def test_codes_and_flags_are_known_however_a_file_spells_them(tmp_path):
+    rng = np.random.default_rng(0)
+    survey = pd.DataFrame({"code": pd.Categorical(rng.integers(3, size=40)), "flag": rng.random(40) < 0.5})
+    model = FAMD().fit(survey)
+    survey.astype(float).to_csv(tmp_path / "new.csv", index=False)
+    np.testing.assert_allclose(model.transform(tmp_path / "new.csv"), model.transform(survey))
+
+
+def test_where_case_tells_categories_apart_an_unseen_one_is_not_taken_for_another():
+    plants = pd.DataFrame({"genotype": ["AA", "Aa", "Aa", "AA"], "petals": ["red", "red", "pink", "red"]})
+    with pytest.warns(UserWarning, match="differ only in case or spacing .* in genotype"):
+        model = MCA().fit(plants)
+    with pytest.warns(UserWarning, match='saw no "aa"'):
+        placed = model.transform(plants.assign(genotype="aa"))
+    np.testing.assert_allclose(placed, model.transform(plants.assign(genotype="")))

@@ -1,7 +1,7 @@
 """What a table's columns of words hold, and which of them are categories or lie on an ordered scale."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -9,15 +9,22 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lowdim.core.arrays import dense
 from lowdim.core.checks import listing
 from lowdim.core.levels import Levels
+from lowdim.files.tables.cells import CellTable
+from lowdim.files.tables.fields.feature_counts import GeneCounts
 from lowdim.files.tables.hints import IDENTIFIER
+from lowdim.files.tables.numbers import Numerals
 from lowdim.files.tables.table import Table
+from lowdim.files.tables.typed import TypedTable
 
 # Fewer than the marks of a missing number, since "none" and "-" are answers.
 NO_ANSWER = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?")
+NONE = {"none"}  # among numbers it is a missing value, unless a scale has it
 MOST_LEVELS = 100_000  # a column with more is not counted further
 FEW_LEVELS = 10  # up to this many distinct words are categories, however few the rows
+FEW_NUMERALS = 30  # with more distinct cells, a word among numbers is a fault in a measurement
 NAMING_SHARE = 0.5  # of its cells; a column with more distinct words than this names its rows
 NEARLY = 0.5  # of its cells; a column with more than this on a scale was probably meant to be on it
 
@@ -34,7 +41,7 @@ class Answers:
 
     def given(self, marks: Sequence[str]) -> Counter[str]:
         """The counts, without the marks of a missing value."""
-        absent = {*NO_ANSWER, *marks}
+        absent = set(marks) if "" in marks else {*NO_ANSWER, *marks}  # so NA can be North America
         return Counter({word: count for word, count in self.counts.items() if word not in absent})
 
 
@@ -49,6 +56,39 @@ def holds_words(kind: pa.DataType) -> bool:
 def words_of(values: pa.Array) -> list[str]:
     """Any cells as text, with "" for a missing one."""
     return pc.utf8_trim_whitespace(values.cast(pa.large_string())).fill_null("").to_pylist()
+
+
+def text_columns(table: Table) -> set[int]:
+    """Those that may hold answers. The annotations of cells and of gene counts are never data."""
+    if isinstance(table, CellTable | GeneCounts):
+        return set()
+    return set(range(len(table.names))) - set(table.numeric)
+
+
+def with_worded_numerals(table: Table, reopen: Callable[..., Table], scales: Sequence[Levels] = ()) -> Table:
+    """The table, with columns such as 0, 1, 2, 3+ as text. With `scales`, only if their words are on one.
+
+    `reopen` takes the names of the further columns to keep as text.
+    """
+    if not isinstance(table, TypedTable):
+        return table
+    piece, numerals = next(table.pieces()), Numerals(table.given_marks)
+    known = {loosely(word) for scale in scales for word in scale.words}
+    worded = []
+    for index in table.numeric:
+        distinct = pc.unique(piece.cells[index])
+        if len(distinct) > min(FEW_NUMERALS, max(FEW_LEVELS, NAMING_SHARE * len(piece.places))):
+            continue
+        not_numbers = np.intersect1d(*(numerals.plain(distinct, mark)[1] for mark in ".,"))
+        words = set(map(loosely, words_of(distinct.take(not_numbers))))
+        words |= NONE & known & set(map(loosely, words_of(distinct)))
+        if words and (words <= known or not scales):
+            worded.append(table.names[index])
+    if not worded:
+        return table
+    table = reopen(*worded)
+    table.notes.append(f"Read as answers and not as amounts, for words among the numbers: {listing(worded)}.")
+    return table
 
 
 def answers_in(table: Table, columns: Iterable[int], most_pieces: int | None = None) -> dict[int, Answers]:
@@ -80,7 +120,7 @@ def is_ordered(kind: pa.DataType) -> bool:
 
 def categories_of(table: Table, answers: dict[int, Answers]) -> tuple[dict[int, Levels], list[str]]:
     """The levels of each column that is a question, and notes."""
-    levels, naming = {}, []
+    levels, naming, notes = {}, [], []
     for index, found in answers.items():
         counts = found.given(table.given_marks)
         if len(counts) > min(MOST_LEVELS, max(FEW_LEVELS, NAMING_SHARE * counts.total())):
@@ -89,8 +129,19 @@ def categories_of(table: Table, answers: dict[int, Answers]) -> tuple[dict[int, 
             order = max(sorted(found.declared), key=len, default=())
             listed = [word for word in order if word in counts]
             levels[index] = Levels((*listed, *sorted(set(counts) - set(order))))
-    note = f"Too many distinct words to be categories, and so not used: {listing(naming)}."
-    return levels, [note] if naming else []
+    if naming:
+        notes.append(f"Too many distinct words to be categories, and so not used: {listing(naming)}.")
+    if alike := [table.names[index] for index, found in levels.items() if spelling_matters(found)]:
+        notes.append(
+            f"Answers that differ only in case or spacing count as different categories in {listing(alike)}. "
+            "If they are the same, spell them alike."
+        )
+    return levels, notes
+
+
+def spelling_matters(levels: Levels) -> bool:
+    """Whether case or spacing tells some of them apart, as it does the genotypes AA and Aa."""
+    return len(set(map(loosely, levels.words))) < len(levels.words)
 
 
 def numbered_identifiers(table: Table) -> list[int]:
@@ -98,7 +149,7 @@ def numbered_identifiers(table: Table) -> list[int]:
     named = [index for index in table.numeric if IDENTIFIER.search(table.names[index])]
     if not named:
         return []
-    head = table.numbers(next(table.pieces()), named).T
+    head = dense(table.numbers(next(table.pieces()), named)).T
     distinct = [(column % 1 == 0).all() and len(np.unique(column)) == len(column) for column in head]
     return [index for index, flag in zip(named, distinct, strict=True) if flag]
 
@@ -116,7 +167,7 @@ def declared_scales(table: Table, answers: dict[int, Answers]) -> dict[int, Leve
 
 def parsed_scale(text: str) -> Levels:
     words = tuple(word.strip() for word in text.split(";" if ";" in text else ","))
-    if len(words) < 2 or "" in words or len(set(map(loosely, words))) < len(words):
+    if len(words) < 2 or "" in words or spelling_matters(Levels(words)):
         raise ValueError(
             f'--order needs different answers from least to most, as in "never,often,always", not "{text}".'
         )

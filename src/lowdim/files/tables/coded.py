@@ -1,5 +1,7 @@
 """A table whose columns of words read as the numbers of their levels."""
 
+import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -9,9 +11,12 @@ import pyarrow.compute as pc
 from lowdim.core.caveats import warn
 from lowdim.core.checks import listing
 from lowdim.core.levels import ColumnLevels, Levels
-from lowdim.files.tables.answers import NO_ANSWER, loosely, words_of
+from lowdim.files.tables.answers import NO_ANSWER, loosely, spelling_matters, words_of
 from lowdim.files.tables.arrow import holds_numbers
 from lowdim.files.tables.table import Piece, Table
+
+WHOLE = re.compile(r"(-?\d+)[.,]0+")  # as pandas writes the codes in a column that has gaps
+FLAGS = {"true": "1", "false": "0"}
 
 
 class CodedTable(Table):
@@ -60,12 +65,25 @@ class CodedTable(Table):
         return found
 
     def _codes_of(self, words: list[str], levels: Levels) -> list[float]:
-        """NaN for a missing value, and 0 for an unknown word. Case and spacing may differ."""
+        """NaN for a missing value, and 0 for an unknown word. Spelling may differ where that is safe."""
         exact: dict[str, float] = dict.fromkeys(NO_ANSWER, np.nan)
         exact |= {word: code for code, word in enumerate(levels.words, 1)}
         exact |= dict.fromkeys(self.given_marks, np.nan)
-        loose = {loosely(word): code for code, word in enumerate(levels.words, 1)}
-        return [exact[word] if word in exact else loose.get(loosely(word), 0) for word in words]
+        loose = {} if spelling_matters(levels) else _codes_by_meaning(levels)
+        return [exact[word] if word in exact else loose.get(_meaning(word), 0) for word in words]
+
+
+def _meaning(word: str) -> str:
+    """One spelling for Yes and yes, for 2 and 2.0, and for true and 1."""
+    word = loosely(word)
+    whole = WHOLE.fullmatch(word)
+    return whole[1] if whole else FLAGS.get(word, word)
+
+
+def _codes_by_meaning(levels: Levels) -> dict[str, int]:
+    meanings = list(map(_meaning, levels.words))
+    counts = Counter(meanings)
+    return {meaning: code for code, meaning in enumerate(meanings, 1) if counts[meaning] == 1}
 
 
 def with_levels(table: Table, levels: dict[int, Levels]) -> Table:
@@ -73,7 +91,8 @@ def with_levels(table: Table, levels: dict[int, Levels]) -> Table:
 
 
 def levels_of(table: Table, columns: Sequence[int]) -> ColumnLevels | None:
-    return [table.levels.get(index) for index in columns] if isinstance(table, CodedTable) else None
+    levels = [table.levels.get(index) for index in columns] if isinstance(table, CodedTable) else []
+    return levels if any(levels) else None
 
 
 def as_fitted(
