@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from scipy.sparse import csr_array
 from sklearn.datasets import load_iris
+from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from typer.testing import CliRunner
@@ -128,8 +129,67 @@ def test_unwhitened_ppca_projects_the_filled_row(iris):
         ("--set umap.min_dist=1", "not among the methods"),
         ("-m pca:2,lda", "LDA needs classes"),
         ("--normalize cpm", "counts"),
+        ("--normalize snv -m nmf", "--normalize snv before it gives negative"),
+        ("-m pca:3,ca", "PCA before it gives negative"),
     ],
 )
 def test_a_chain_that_cannot_be_meant_is_refused(iris, flags, message):
     with pytest.raises(ValueError, match=message):
         run(f"reduce iris.csv {flags}")
+
+
+@pytest.mark.parametrize("kind", ["l2", "counts", "hellinger", "clr", "snv", "log1p"])
+@pytest.mark.parametrize("top", ["", "--top-columns 30"])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_imputing_through_a_normalising_step_keeps_each_rows_size(iris, kind, top, dtype):
+    rng = np.random.default_rng(0)
+    shapes = np.exp(
+        0.1 * rng.normal(size=(200, 1)) * rng.normal(size=40) + 0.002 * rng.normal(size=(200, 40))
+    )
+    whole = (shapes * rng.uniform(100, 1000, (200, 1))).astype(dtype)
+    np.save("whole.npy", whole)
+    run(f"reduce whole.npy -m ppca --normalize {kind} {top} --save model")
+    gaps = np.eye(200, 40, dtype=bool)
+    filled, std = lowdim.load("model").impute(np.where(gaps, np.nan, whole), return_std=True)
+    assert filled.dtype == dtype and np.array_equal(filled[~gaps], whole[~gaps]) and not std[~gaps].any()
+    errors = abs(filled[gaps] / whole[gaps] - 1)
+    assert np.median(errors) < 0.02
+
+
+def test_the_parts_of_a_row_add_up_to_it_through_a_normalising_step(iris):
+    X, _ = iris
+    run("reduce iris.csv -m ica -k 3 --normalize hellinger --top-columns 3 --save model")
+    np.testing.assert_allclose(lowdim.load("model").remove_sources("iris.csv", []), X)
+    run("reduce iris.csv -m robust-pca --normalize l2 --save model")
+    wrong = X.assign(**{X.columns[1]: 30.0}).head()
+    np.testing.assert_allclose(sum(lowdim.load("model").decompose(wrong)), wrong)
+
+
+@pytest.mark.parametrize("flags", ["-m cca --scale", "-m pca:2,cca"])
+@pytest.mark.parametrize("by_name", [False, True])
+def test_a_saved_cca_places_both_tables_through_its_steps(iris, flags, by_name):
+    table = iris[0].set_axis(list("abcd"), axis=1)
+    table.to_csv("t.csv", index=False)
+    run(f"reduce t.csv {flags} --target c,d --save model")
+    U, V = lowdim.load("model").transform("t.csv", ["d", "c"] if by_name else table[["c", "d"]])
+    correlations = lowdim.CCA(2).fit(table, ["c", "d"]).correlations_
+    np.testing.assert_allclose((U * V).sum(axis=0) / 149, correlations)
+
+
+def test_a_saved_chain_scores_against_a_named_column(iris):
+    table = iris[0].set_axis(list("abcd"), axis=1)
+    table.to_csv("t.csv", index=False)
+    run("reduce t.csv -m pca:3,pls -k 3 --target d --save model")
+    least_squares = LinearRegression().fit(table[["a", "b", "c"]], table["d"])
+    want = least_squares.score(table[["a", "b", "c"]], table["d"])
+    assert lowdim.load("model").score("t.csv", "d") == pytest.approx(want)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_missing_count_is_not_filled_with_a_negative_one(iris):
+    first = np.arange(30.0)
+    counts = np.column_stack([first, 2 * first + first % 2, np.maximum(3 * first - 12, 0), 40 - first])
+    with_gap = np.where((first == 0)[:, None] & (np.arange(4) == 2), np.nan, counts)
+    assert Prepared(PCA(), fill=True).fit(with_gap).filler_.impute(with_gap)[0, 2] < 0
+    scores = Prepared(lowdim.CA(), fill=True).fit_transform(with_gap)
+    np.testing.assert_allclose(scores, lowdim.CA().fit_transform(counts), atol=1e-9)

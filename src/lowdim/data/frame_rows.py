@@ -1,20 +1,25 @@
 """Rows of a data frame. One that holds only numbers is a matrix; any other is read as a file is."""
 
 import os
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from lowdim.data.cell_annotations import annotation
 from lowdim.data.intake import Requirements
 from lowdim.data.matrices import rows_of_matrix
 from lowdim.data.rows import Rows
 from lowdim.data.table_rows import rows_of_chosen
 from lowdim.data.target_columns import MOSTLY
 from lowdim.data.targets import columns_named_by
+from lowdim.files.h5ad import is_h5ad
 from lowdim.files.reading import KEPT_AS_TEXT, read_table
 from lowdim.files.tables.arrow import EXACT_WHOLE, HEAD_ROWS
+from lowdim.files.tables.cells import is_anndata
 from lowdim.files.tables.frames import SOURCE, FrameTable, arrow_of, is_frame
 from lowdim.files.tables.options import ReadOptions
 from lowdim.files.tables.table import find_columns
@@ -47,6 +52,16 @@ def as_pandas(X: Any, *sides: Any) -> Any:
     if isinstance(X, str | os.PathLike) and any(isinstance(side, str) for side in sides):
         return read_table(X)
     return arrow_of(X).to_pandas() if is_frame(X) and not isinstance(X, pd.DataFrame) else X
+
+
+def named_columns(X: Any, names: Sequence[str]) -> pd.DataFrame:
+    """These columns of a frame, a file or the annotations of cells."""
+    if is_anndata(X) or (isinstance(X, str | os.PathLike) and is_h5ad(Path(X))):
+        return pd.concat([annotation(X, name) for name in names], axis=1)
+    frame = as_pandas(X, *names)
+    if not hasattr(frame, "iloc"):
+        raise ValueError(f'y names "{names[0]}", but X has no named columns. Give the values themselves.')
+    return frame.iloc[:, find_columns(list(map(str, frame.columns)), names, SOURCE)]
 
 
 def _matched(frame: pd.DataFrame, wanted: Any, labelled: bool) -> tuple[pd.DataFrame, Any]:

@@ -80,6 +80,10 @@ class BadCell(ValueError):
         return f"Column {column} has an infinite value ({value}) {where}. Replace it or drop the row."
 
 
+class NegativeCell(ValueError):
+    """A value below 0 where amounts are needed."""
+
+
 @dataclass(frozen=True)
 class Intake:
     """Brings blocks to the required form. It holds no data, so it can be sent to another process."""
@@ -110,7 +114,7 @@ class Intake:
         if not self.requirements.non_negative or (bad := first_true(stored_values(X) < 0)) is None:
             return
         row, column = map(int, bad if len(bad) == 2 else (axis[bad] for axis in X.tocoo().coords))
-        raise ValueError(
+        raise NegativeCell(
             f"Negative values in data: column {column_name(self.names, column)} is {float(X[row, column]):g} "
             f"in row {start + row} (counting from 0). {self.requirements.non_negative} needs amounts of "
             "0 or more, such as counts that have not been centred."

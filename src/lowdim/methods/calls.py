@@ -6,6 +6,8 @@ from functools import wraps
 from inspect import signature
 from typing import Any
 
+from lowdim.data.targets import columns_named_by
+
 # These give rows in the method's input columns, which must go back through the steps. In a pair, the second
 # is a departure from the first.
 GIVE_ROWS = ("impute", "remove_sources", "decompose", "sample")
@@ -24,8 +26,14 @@ class OffersCalls:
         """X as the method must see it. `y` is what the call was given, if anything."""
 
     @abstractmethod
-    def _out_of_method(self, X: Any) -> Any:
-        """Rows of the method's input, in the columns and units of the model's."""
+    def _out_of_method(self, X: Any, given: Any = None) -> Any:
+        """Rows of the method's input, in the model's columns and units. They were made from any `given`."""
+
+    def _transform_both(self, X: Any, y: Any) -> Any:
+        """For a method that places a second table too."""
+        if "y" not in signature(self._method.transform).parameters:
+            raise TypeError(f"{type(self._method).__name__} places only X, so transform takes no y.")
+        return self._method.transform(self._into_method(X), named_values(X, y))
 
     def __getattr__(self, name: str) -> Any:
         found = None if name.startswith("_") or name in KEPT_BACK else getattr(self._method, name, None)
@@ -39,19 +47,31 @@ class OffersCalls:
         @wraps(call)
         def offered(*arguments: Any, **keywords: Any) -> Any:
             given = signature(call).bind(*arguments, **keywords)
-            if "X" in given.arguments:
-                given.arguments["X"] = self._into_method(given.arguments["X"], given.arguments.get("y"))
+            X = given.arguments.get("X")
+            if X is not None:
+                given.arguments["X"] = self._into_method(X, given.arguments.get("y"))
             result = call(*given.args, **given.kwargs)
-            return self._as_given(result) if name in GIVE_ROWS else result
+            return self._as_given(result, X) if name in GIVE_ROWS else result
 
         return offered
 
-    def _as_given(self, result: Any) -> Any:
+    def _as_given(self, result: Any, X: Any) -> Any:
         if not isinstance(result, tuple):
-            return self._out_of_method(result)
+            return self._out_of_method(result, X)
         rows, departure = result
-        restored = self._out_of_method(rows)
-        return restored, self._out_of_method(rows + departure) - restored
+        restored = self._out_of_method(rows, X)
+        return restored, self._out_of_method(rows + departure, X) - restored
+
+
+def named_values(X: Any, y: Any) -> Any:
+    """The columns of X that y names, which the steps would not hand on. Any other y stays as it is."""
+    from lowdim.data.frame_rows import named_columns
+
+    names = columns_named_by(y, "columns")
+    if not names:
+        return y
+    columns = named_columns(X, names)
+    return columns.iloc[:, 0] if isinstance(y, str) else columns
 
 
 def _takes_rows(call: Callable[..., Any]) -> bool:

@@ -5,7 +5,7 @@ Dhanoa and Lister 1989. Blocks come here in float64, and a sparse one has no mis
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import issparse
@@ -137,9 +137,13 @@ def _from_hellinger(Z: Array, sizes: RowSizes) -> Array:
     return Z * Z * (sizes.totals / sizes.rows)
 
 
-def _clr(X: Array, sizes: RowSizes) -> Array:
+def _positive_logs(X: Array, sizes: RowSizes) -> Array:
     xp = namespace(X)
-    return _centred(xp.log(xp.where(X == 0, sizes.for_zero, X)))
+    return xp.log(xp.where(X == 0, sizes.for_zero, X))
+
+
+def _clr(X: Array, sizes: RowSizes) -> Array:
+    return _centred(_positive_logs(X, sizes))
 
 
 def _from_clr(Z: Array, sizes: RowSizes) -> Array:
@@ -163,6 +167,19 @@ class Form:
     back: Callable[[Array, RowSizes], Array]
     amounts: bool = False  # it takes no negative value
     sparse: bool = True  # zeros stay zeros
+
+    def back_to_size_of(self, X: Array, Z: Array, sizes: RowSizes) -> Array:
+        """As `back`, with the size of the same row of X in place of the average."""
+        if self.forward is _clr:  # its size is a geometric mean
+            return namespace(Z).exp(Z + _means(_positive_logs(X, sizes))[:, None])
+        own = replace(
+            sizes,
+            rows=1,
+            totals=_totals(X)[:, None],
+            lengths=_lengths(X)[:, None],
+            deviations=_deviations(_centred(X))[:, None],
+        )
+        return self.back(Z, own)
 
 
 FORMS = {

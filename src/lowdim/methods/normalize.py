@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils.validation import check_is_fitted
 
-from lowdim.core.arrays import Array, cast, like
+from lowdim.core.arrays import Array, cast, dense, like, namespace, to_host
 from lowdim.core.caveats import warn
 from lowdim.core.checks import one_of, whole_number
 from lowdim.core.precision import dtype_of
@@ -127,6 +127,19 @@ class Normalize(Reducer):
             normal = like(np.tile(self._means, (Z.shape[0], 1)), normal)
             normal[:, like(self.columns_, Z, np.int64)] = cast(Z, float)
         return cast(self._form.back(normal, self._sizes), dtype_of(Z))
+
+    def _restore_beside(self, given: Any, Z: Array) -> Array:
+        """Z, which is what a method made of the `given` rows, with their sizes and their other columns."""
+        X = dense(self._rows(given, reset=False).whole())
+        xp, cells = namespace(X), cast(X, float)
+        before = self._normalised(cells)
+        after = before * 1
+        if self._means is not None:
+            after = xp.where(xp.isnan(before), like(self._means, before), before)
+        after[:, like(self.columns_, X, np.int64)] = like(to_host(Z), after)
+        restored = cast(self._form.back_to_size_of(cells, after, self._sizes), dtype_of(X))
+        untouched = cast(after, dtype_of(X)) == cast(before, dtype_of(X))
+        return xp.where(untouched, X, restored)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the columns that are kept.

@@ -5,10 +5,12 @@ from functools import wraps
 from typing import Any
 
 import sklearn.pipeline
+from sklearn.utils.metaestimators import available_if
 
-from lowdim.methods.calls import OffersCalls
+from lowdim.methods.calls import OffersCalls, named_values
 from lowdim.methods.chains import monitor_of, rows_for_last, steps_of
 from lowdim.methods.monitor import CONFIDENCE, with_index_of
+from lowdim.methods.normalize import Normalize
 
 
 class Pipeline(OffersCalls, sklearn.pipeline.Pipeline):
@@ -21,8 +23,22 @@ class Pipeline(OffersCalls, sklearn.pipeline.Pipeline):
     def _into_method(self, X: Any, y: Any = None) -> Any:
         return self[:-1].transform(X) if len(self) > 1 else X
 
-    def _out_of_method(self, X: Any) -> Any:
-        return self[:-1].inverse_transform(X) if len(self) > 1 else X
+    def _out_of_method(self, X: Any, given: Any = None) -> Any:
+        for at, (_, step) in reversed(list(enumerate(self.steps[:-1]))):
+            if isinstance(step, Normalize) and given is not None:
+                X = step._restore_beside(self[:at].transform(given) if at else given, X)
+            else:
+                X = self[at : at + 1].inverse_transform(X)
+        return X
+
+    def transform(self, X: Any, y: Any = None, **params: Any) -> Any:
+        """As scikit-learn's. After CCA, `y` is the second table."""
+        return super().transform(X, **params) if y is None else self._transform_both(X, y)
+
+    @available_if(lambda self: hasattr(self._method, "score"))
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> float:
+        """As scikit-learn's, and `y` may name columns of X."""
+        return super().score(X, named_values(X, y), sample_weight, **params)
 
     def _through_steps(self, name: str, call: Callable[..., Any]) -> Callable[..., Any]:
         if name != "diagnose":

@@ -8,7 +8,7 @@ from scipy.sparse import issparse
 from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 
-from lowdim.core.arrays import Array, cast, dense, like, scale_columns
+from lowdim.core.arrays import Array, cast, dense, like, namespace, scale_columns
 from lowdim.core.precision import dtype_of
 from lowdim.data.intake import TAKE_NUMBERS, Requirements
 from lowdim.data.rows import Rows
@@ -84,11 +84,20 @@ class Prepared(OffersCalls, Diagnoses):
 
     def _ready(self, X: Array) -> Array:
         if self.filler_ is not None:
-            X = self.filler_._filled(X)
+            X = self._filled(X)
         if issparse(X) and not self.mean_.any():
             return scale_columns(X, 1 / self.scale_)
         wide = cast(dense(X), float)
         return cast((wide - like(self.mean_, wide)) / like(self.scale_, wide), dtype_of(X))
+
+    def _filled(self, X: Array) -> Array:
+        """A missing amount is never filled with less than 0."""
+        assert self.filler_ is not None
+        filled = self.filler_._filled(X)
+        if not self.model._traits.non_negative:
+            return filled
+        xp = namespace(filled)
+        return xp.where(xp.isnan(dense(X)) & (filled < 0), 0, filled)
 
     @property
     def _work_per_row(self) -> int:
@@ -114,7 +123,7 @@ class Prepared(OffersCalls, Diagnoses):
         ready.names = rows.names
         return ready
 
-    def _out_of_method(self, X: Any) -> Any:
+    def _out_of_method(self, X: Any, given: Any = None) -> Any:
         return self._unscaled(X)
 
     diagnose = available_if(lambda self: isinstance(self.model, Diagnoses))(Diagnoses.diagnose)
@@ -134,6 +143,29 @@ class Prepared(OffersCalls, Diagnoses):
 
     def _was_fitted_on(self, rows: Rows) -> bool:
         return self.model_._was_fitted_on(rows.lazily(self._ready, rows.n_columns, rows.dtype))
+
+    def transform(self, X: Any, y: Any = None) -> Any:
+        """Prepare rows and place them.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            An array, data frame, sparse matrix, tensor, path or Dask collection.
+        y : array-like of shape (n_samples, n_targets), str or list of str, default=None
+            For CCA only: the second table, or the names of its columns in X.
+
+        Returns
+        -------
+        array of shape (n_samples, n_components), or a tuple of two
+            What the method's own `transform` gives.
+
+        Examples
+        --------
+        >>> from lowdim import PCA, Prepared
+        >>> Prepared(PCA(1), scale=True).fit([[0, 0], [1, 500]]).transform([[1, 500]]).round(6)
+        array([[1.]])
+        """
+        return super().transform(X) if y is None else self._transform_both(X, y)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the coordinates, as the method inside does.

@@ -71,6 +71,8 @@ def fitted(model: Any, rows: Rows, scale: bool = False, say: Callable[[str], Non
         say(f"The table has missing values, so {other} (probabilistic {name}) is used in place of {name}.")
         return _prepared(counterpart, scale).fit(rows)
     say(f"The table has missing values, which {name} cannot take, so they are first filled by Bayesian PCA.")
+    if model._traits.proportions:
+        say("If a blank stands for a count of none, write 0 in it instead.")
     return _prepared(model, scale, fill=True).fit(rows)
 
 

@@ -1,13 +1,14 @@
 """A chain of steps such as "pca:50,umap": from its words to a fitted model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from lowdim.data.intake import Target
+from lowdim.data.intake import NegativeCell, Target
 from lowdim.data.rows import Rows
 from lowdim.methods.catalogue import METHODS, method_key
-from lowdim.methods.chains import rows_after, steps_of
+from lowdim.methods.chains import method_of, rows_after, steps_of
 from lowdim.methods.normalize import Normalize
 from lowdim.workflow import fitting
 
@@ -88,7 +89,8 @@ def fitted_plan(plan: Plan, rows: Rows, say: Callable[[str], None]) -> Any:
         if not stage.sized:
             usual = max(fitting.USUAL_SIZE, plan.least_size) if stage is plan.stages[-1] else HANDED_ON
             stage.model.set_params(n_components=fitting.default_size(stage.model, rows, usual))
-        steps.append(fitting.fitted(stage.model, rows, plan.scale and stage is plan.stages[0], say))
+        with _blaming(steps, stage):
+            steps.append(fitting.fitted(stage.model, rows, plan.scale and stage is plan.stages[0], say))
         say(fitting.summary(steps[-1]))
     for later in steps[1:]:
         del later.feature_names_in_  # they served its messages; in a pipeline it is handed plain arrays
@@ -97,6 +99,24 @@ def fitted_plan(plan: Plan, rows: Rows, say: Callable[[str], None]) -> Any:
     from lowdim.methods.pipeline import pipeline_of
 
     return pipeline_of(steps)
+
+
+@contextmanager
+def _blaming(earlier: list[Any], stage: Stage) -> Iterator[None]:
+    """A negative value that an earlier step made is not to be found in the table."""
+    try:
+        yield
+    except NegativeCell as cell:
+        if not earlier:
+            raise
+        before = method_of(earlier[-1])
+        if isinstance(before, Normalize) and before._keeps_sparse:  # it keeps every sign, too
+            raise
+        culprit = f"--normalize {before.kind}" if isinstance(before, Normalize) else type(before).__name__
+        raise ValueError(
+            f"{type(stage.model).__name__} needs amounts of 0 or more, and {culprit} before it gives "
+            "negative values. Leave that step out, or use --normalize counts or hellinger."
+        ) from cell
 
 
 def name_columns(model: Any, prefix: str | None) -> None:
