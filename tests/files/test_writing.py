@@ -65,3 +65,9 @@ def test_a_sheet_beyond_the_limit_of_a_plain_zip_file_is_written(monkeypatch):
     monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 5000)
     write_table([NUMBERS], Path("out.xlsx"))
     assert openpyxl.load_workbook("out.xlsx").active["A501"].value == 499
+
+
+def test_a_duration_is_written_with_its_unit(tmp_path):
+    waits = pa.array([90_000, None], pa.duration("ms"))
+    write_table(iter([Output(pa.table({"wait": waits, "x": [1.0, 2.0]}), [1])]), tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text().splitlines() == ["wait,x", "0 days 00:01:30,1", ",2"]

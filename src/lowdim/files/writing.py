@@ -73,7 +73,8 @@ def _is_text(column: Any) -> bool:
 def as_text(column: Any) -> Any:
     """Any column as a person would write it."""
     kind = _value_type(column)
-    if isinstance(kind, pa.ExtensionType):  # the periods and intervals of pandas
+    # The periods and intervals of pandas; and durations, which Arrow would give as numbers with no unit.
+    if isinstance(kind, pa.ExtensionType) or pa.types.is_duration(kind):
         cells = column.cast(kind).to_pandas().astype(object)
         return pa.array(cells.map(str, na_action="ignore"), pa.string(), from_pandas=True)
     is_bytes = kind in (pa.binary(), pa.large_binary()) or pa.types.is_fixed_size_binary(kind)
