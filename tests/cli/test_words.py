@@ -127,3 +127,11 @@ def test_the_annotations_of_cells_are_not_questions(run):
     close(frame(run("reduce", "cells.h5ad", "-m", "famd")).iloc[:, -2:], want)
     with pytest.warns(UserWarning, match="Not used as data: cell, shop"):
         close(lowdim.FAMD().fit_transform("cells.h5ad"), want)
+
+
+@pytest.mark.parametrize("form", [list, np.ndarray.tolist])
+def test_vectors_written_as_text_are_pointed_out(run, form):
+    documents = pd.DataFrame({"embedding": form(np.random.default_rng(0).normal(size=(60, 8)))})
+    documents.assign(age=SURVEY["age"]).to_csv("t.csv", index=False)
+    assert '"embedding" holds vectors written as text' in run("reduce", "t.csv", "--sep", ",").err
+    assert "vectors written as text" in run("reduce", "t.csv", "--sep", ",", "--drop", "age", status=1).err

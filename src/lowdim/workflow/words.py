@@ -1,5 +1,6 @@
 """Columns of words as data: on the scales that a person gives, or as categories."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ from lowdim.files.tables import answers
 from lowdim.files.tables.coded import with_levels
 from lowdim.files.tables.fields.feature_counts import GeneCounts
 from lowdim.files.tables.table import Table
+from lowdim.files.tables.typed import TypedTable
 from lowdim.workflow.selection import Selection, select
 from lowdim.workflow.source import Source
 
@@ -16,6 +18,7 @@ WAY_OUT = (
     '-m famd uses categories beside numbers, and --order "never,sometimes,often" turns answers on a scale '
     "into numbers."
 )
+SPELLED_VECTOR = re.compile(r"\[\s*(-?\d+\.\d*(e[-+]?\d+)?[,\s]+){3}")  # how a list or an array is printed
 
 
 def select_with_words(
@@ -84,8 +87,25 @@ def _numbers_only(source: Source, units_matter: bool) -> Selection:
             f"{table.source} has no numeric columns, only text. {WAY_OUT} "
             "If it should have numbers, check --sep, --decimal and --header."
         )
+    spelled = _spelled_vectors(table, others)
+    if spelled and not table.numeric:
+        raise ValueError(f"{table.source} has no numeric columns. {spelled[0]}")
     selection = select(table, source.label, units_matter=units_matter)
+    selection = replace(selection, hints=[*selection.hints, *spelled])
     if len(questions) <= len(selection.used):
         return selection
     hint = f"{len(questions):,} of the {len(table.names):,} columns are text, and are not used. {WAY_OUT}"
     return replace(selection, hints=[*selection.hints, hint])
+
+
+def _spelled_vectors(table: Table, columns: list[int]) -> list[str]:
+    """A hint for each column whose first cell is a vector written out, as in a CSV file of embeddings."""
+    if not columns or not isinstance(table, TypedTable):
+        return []
+    piece = next(table.pieces())
+    return [
+        f'"{table.names[index]}" holds vectors written as text, which are not used. Save them as a column of '
+        "lists in Parquet, or give each number a column."
+        for index in columns
+        if SPELLED_VECTOR.match(table.column(piece, index)[0].as_py() or "")
+    ]
