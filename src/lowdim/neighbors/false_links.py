@@ -27,7 +27,8 @@ FEWEST_ROWS = 100  # fewer show no sheet
 MOST_LINKS = 2_000_000  # on more, the search would take many times as long as the fit
 PROBES = 24  # rows that paths start from, to judge a graph
 FLAT = 0.01  # the residual variance of an unrolled sheet is under this, noise and all
-CRUMPLED = 0.15  # rings and tubes stay under this, and a sheet with many false links goes over it
+TAUT = 0.002  # a folded curve is nearly flat too, so only a map under this is not searched
+CRUMPLED = 0.15  # rings and long tubes stay under this, and a sheet with many false links goes over it
 SHAPELESS = 0.35  # in three dimensions; a sheet with false links stays under it
 THIN = 0.12  # in three dimensions; above this, clusters of many dimensions can pass for a folded sheet
 SOME_GAIN, CLEAR_GAIN = 3.0, 10.0  # times less residual variance without the suspects: to warn, and to prune
@@ -35,9 +36,9 @@ SURE_SHARES = (0.4, 0.6, 0.8)  # of the links, to grow from: too few leave tears
 DETOURS = (4.0, 6.0, 9.0)  # times a link's length, allowed in turn; the longer ones close tears
 ROUNDS = 6  # of growth, for each detour
 EXAMINED = 15  # suspects whose two sides are compared
-SIDE = 3.0  # the radius of a side, in lengths of its link
+SIDE = 6.0  # the radius of a side, in lengths of its link: well past the stray rows that made the link
 # Sides draw apart at a rate near 0 if they are parallel, 0.5 across a slit in a sheet, and 1 along a curve.
-FACE_TO_FACE, PERHAPS_FACE_TO_FACE = 0.18, 0.5
+FACE_TO_FACE, LIKELY_FACE_TO_FACE, PERHAPS_FACE_TO_FACE = 0.18, 0.3, 0.5
 
 
 @dataclass(frozen=True)
@@ -67,15 +68,16 @@ def unfolded(graph: csr_array, anchors: Anchors) -> Unfolded | None:
     paths = geodesics(graph, probes, DOUBLE)
     residual = _residual_variance(paths, probes, _flat_map(paths, probes, 2))
     in_space = _residual_variance(paths, probes, _flat_map(paths, probes, 3))
-    if residual < FLAT or in_space > SHAPELESS:
+    if residual < TAUT or in_space > SHAPELESS:
         return None
     better = [sheet for sheet in _sheets(graph, probes) if sheet.residual < residual / SOME_GAIN]
-    doubt, seems_folded = None, residual > CRUMPLED and in_space < THIN
+    doubt, crumpled = None, residual > CRUMPLED and in_space < THIN
     for sheet in sorted(better, key=lambda sheet: sheet.residual):
         rate = _parting_rate(sheet, anchors)
         if rate < FACE_TO_FACE and sheet.residual < min(FLAT, residual / CLEAR_GAIN):
             return Unfolded(sheet.graph, len(sheet.suspects), sheet.along)
-        if doubt is None and rate < PERHAPS_FACE_TO_FACE and seems_folded:
+        likely = rate < LIKELY_FACE_TO_FACE and sheet.residual < TAUT
+        if doubt is None and (likely or (crumpled and rate < PERHAPS_FACE_TO_FACE)):
             doubt = Unfolded(graph, 0, sheet.along)
     return doubt
 

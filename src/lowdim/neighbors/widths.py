@@ -1,5 +1,7 @@
 """Two ways to take the RBF kernel's gamma from the data. Both work on prepared rows, in float64."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.linalg import eigh
 from scipy.ndimage import convolve1d
@@ -19,10 +21,19 @@ NEIGHBORS = 7  # links fade over about the distance to so many rows: a group hol
 FAINT_LINKS = 1e-6  # from each row to all others, so that the graph is in one piece
 SAME_ROW = 1e-9  # of the mean squared distance; nearer rows are copies
 SMALLEST_GROUP = 0.1  # of the rows; a few stray ones are not a group
+# A gap is clear if it cuts less than these shares of what a typical cut does. Fading links show a narrow gap,
+# and links to the nearest rows show one in many dimensions, where all distances are much alike.
+CLEAR_IN_FADING, CLEAR_IN_NEAREST = 0.1, 0.2
 TURNS = 24  # directions tried in the plane of the first two components
 MOST_AXES = 6  # components in which a split is looked for
 MISPLACED = 0.15  # of the smaller group; with more on the wrong side, a map has not parted the groups
 AXIS_TOL = 1e-4  # the components only put the rows in order
+
+
+@dataclass(frozen=True)
+class _Gap:
+    group: np.ndarray  # whether each row is on the one side
+    clear: bool
 
 
 def mean_squared_distance(points: Array) -> float:
@@ -56,7 +67,8 @@ def gamma_for_clusters(points: Array, usual: float, n_components: int) -> float:
     apart = squares > SAME_ROW / usual
     if apart.sum(axis=1).min() <= NEIGHBORS:
         return usual
-    group = _one_of_two_groups(squares, apart)
+    gap = _thinnest_gap(squares, apart)
+    group = gap.group
     first, least = np.zeros((2, len(NARROWINGS)))
     for step, gamma in enumerate(usual * NARROWINGS):
         axes = _leading_axes(np.exp(-gamma * squares), min(n_components, MOST_AXES))
@@ -66,7 +78,12 @@ def gamma_for_clusters(points: Array, usual: float, n_components: int) -> float:
     faults = convolve1d(first + least, [1, 8, 1], mode="nearest")
     tied = np.flatnonzero(faults == faults.min())
     best = tied[(len(tied) - 1) // 2]
-    if least[best] > MISPLACED * min(group.mean(), 1 - group.mean()):
+    if not gap.clear:
+        warn(
+            'gamma="clusters" found no clear gap between groups of rows, so the map may not part them. '
+            "If there are groups, they touch or their rows are too few. Try SpectralEmbedding or TSNE."
+        )
+    elif least[best] > MISPLACED * min(group.mean(), 1 - group.mean()):
         warn(
             f'gamma="clusters" found no width at which a straight cut parts the groups: {least[best]:.0%} of '
             "the rows are on the wrong side. Ask for more components, or try SpectralEmbedding."
@@ -74,27 +91,33 @@ def gamma_for_clusters(points: Array, usual: float, n_components: int) -> float:
     return float(usual * NARROWINGS[best])
 
 
-def _one_of_two_groups(squares: np.ndarray, apart: np.ndarray) -> np.ndarray:
-    """The rows on one side of the thinnest gap, by spectral clustering (Shi and Malik 2000)."""
+def _thinnest_gap(squares: np.ndarray, apart: np.ndarray) -> _Gap:
+    """By spectral clustering (Shi and Malik 2000)."""
     count = len(squares)
-    reach = np.median(np.partition(np.where(apart, squares, np.inf), NEIGHBORS - 1)[:, NEIGHBORS - 1])
-    links = np.exp(-2 * squares / reach) + FAINT_LINKS / count
+    reaches = np.partition(np.where(apart, squares, np.inf), NEIGHBORS - 1)[:, NEIGHBORS - 1]
+    links = np.exp(-2 * squares / np.median(reaches)) + FAINT_LINKS / count
     np.fill_diagonal(links, 0)
     roots = np.sqrt(links.sum(axis=1))
     modes = eigh(links / np.outer(roots, roots), subset_by_index=(count - 1 - MOST_AXES, count - 2))[1]
-    splits = [_thinnest_cut(mode / roots, links) for mode in modes.T]
-    return min(splits, key=lambda split: split[0])[1]
+    orders = [np.argsort(mode / roots) for mode in modes.T]
+    order = min(orders, key=lambda order: np.nanmin(_cuts(order, links)))
+    nearest = (apart & (squares <= reaches[:, None])).astype(float)
+    in_fading, in_nearest = _cuts(order, links), _cuts(order, nearest + nearest.T)
+    place = np.nanargmin(in_fading)
+    clear = in_fading[place] <= CLEAR_IN_FADING * np.nanmedian(in_fading) or in_nearest[
+        place
+    ] <= CLEAR_IN_NEAREST * np.nanmedian(in_nearest)
+    return _Gap(np.argsort(order) <= place, bool(clear))
 
 
-def _thinnest_cut(line: np.ndarray, links: np.ndarray) -> tuple[float, np.ndarray]:
-    """The least weight that a threshold on `line` cuts for each pair of rows parted, and the rows below."""
-    count, order = len(line), np.argsort(line)
+def _cuts(order: np.ndarray, links: np.ndarray) -> np.ndarray:
+    """The weight cut after each row in this order, for each pair parted; NaN if a side is too small."""
+    count = len(order)
     links = links[np.ix_(order, order)]
     cuts = np.cumsum(links.sum(axis=1) - 2 * np.tril(links).sum(axis=1))[:-1]
     below = np.arange(1, count)
     allowed = np.minimum(below, count - below) >= SMALLEST_GROUP * count
-    ratios = np.where(allowed, cuts / (below * (count - below)), np.inf)
-    return float(ratios.min()), np.argsort(order) <= ratios.argmin()
+    return np.where(allowed, cuts / (below * (count - below)), np.nan)
 
 
 def _leading_axes(kernel: np.ndarray, count: int) -> np.ndarray:

@@ -27,6 +27,20 @@ def tube(count, height, seed):
     return np.c_[np.cos(2 * np.pi * angle), np.sin(2 * np.pi * angle), height * up]
 
 
+def hairpin(seed):
+    rng = np.random.default_rng(seed)
+    along = rng.random(400) * (10 + np.pi / 2)
+    angle = np.clip(2 * (along - 5), 0, np.pi)
+    X = np.c_[np.sin(angle) / 2 - np.abs(along - 5 - angle / 2), np.cos(angle) / 2]
+    return X + 0.15 * rng.normal(size=X.shape), along
+
+
+def spiral(seed):
+    rng = np.random.default_rng(seed)
+    angle = np.pi * (1 + 4 * rng.random(800))
+    return angle[:, None] * np.c_[np.cos(angle), np.sin(angle)] + 0.9 * rng.normal(size=(800, 2)), angle
+
+
 @pytest.fixture
 def early_landmarks(monkeypatch):
     monkeypatch.setattr(isomap, "EXACT_ROWS", 100)
@@ -64,7 +78,24 @@ def test_false_links_are_left_out_for_old_rows_and_new(count, noise, unit, n_lan
     assert np.abs(nudged - model.embedding_).max() < 1e-4 * model.embedding_.std()
 
 
-@pytest.mark.parametrize("X", [tube(200, 0, 0), tube(200, 1, 1), tube(400, 8, 2), load_wine().data])
+@pytest.mark.parametrize("seed", [0, 2, 6, 7])
+@pytest.mark.parametrize("curve", [hairpin, spiral])
+def test_a_noisy_curve_is_unfolded(curve, seed):
+    X, position = curve(seed)
+    model = Isomap().fit(X)
+    assert model.n_false_links_ > 0
+    assert order_kept(model.embedding_, position) > 0.97
+
+
+def test_a_curve_that_is_left_folded_is_reported():
+    X, position = hairpin(4)
+    with pytest.warns(UserWarning, match="across a fold"):
+        assert order_kept(Isomap().fit_transform(X), position) < 0.9
+
+
+@pytest.mark.parametrize(
+    "X", [tube(200, 0, 0), tube(400, 0, 5) * [8, 1, 1], tube(200, 1, 1), tube(400, 8, 2), load_wine().data]
+)
 def test_rings_tubes_and_tables_keep_every_link(X):
     theirs = manifold.Isomap(n_neighbors=10).fit_transform(X)
     assert procrustes(theirs, Isomap().fit_transform(X))[2] < 1e-10

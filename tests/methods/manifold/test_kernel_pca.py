@@ -137,6 +137,19 @@ def test_close_circles_ask_for_more_components():
     assert SVC(kernel="linear", C=100).fit(Z, labels).score(Z, labels) == 1
 
 
+@pytest.mark.parametrize(("count", "noise"), [(100, 0), (200, 0.01), (400, 0.05)])
+def test_circles_too_close_to_part_are_reported(count, noise):
+    rows, _ = datasets.make_circles(count, noise=noise, factor=0.8, random_state=0)
+    with pytest.warns(UserWarning, match="no clear gap"):
+        KernelPCA(gamma="clusters").fit(rows)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_gap_is_seen_in_many_dimensions():
+    rows, labels = datasets.make_blobs(200, 100, centers=2, cluster_std=8, random_state=0)
+    assert accuracy_of_best_threshold(KernelPCA(gamma="clusters").fit_transform(rows)[:, 0], labels) == 1
+
+
 def test_a_named_width_is_checked():
     with pytest.raises(ValueError, match="clusters"):
         KernelPCA(gamma="scale").fit(X)

@@ -17,7 +17,7 @@ from lowdim.data.rows import Rows, sample_positions
 from lowdim.methods.base import saved
 from lowdim.methods.manifold.graph_method import GraphMethod
 from lowdim.methods.manifold.landmark_scaling import Scaling, landmark_scaling
-from lowdim.neighbors.false_links import DETOURS, FLAT, least_geodesics, unfolded
+from lowdim.neighbors.false_links import DETOURS, TAUT, least_geodesics, unfolded
 from lowdim.neighbors.geodesics import all_geodesics, geodesics
 from lowdim.neighbors.landmarks import choose_landmarks, landmark_map
 from lowdim.neighbors.neighbor_graph import NeighborGraph
@@ -133,14 +133,15 @@ class Isomap(GraphMethod):
         links, self.n_pieces_ = graph.connected(self.n_neighbors_)
         Y = self._scaled(links, landmarks, graph.first, rng)
         self.n_false_links_ = 0
-        if self.residual_variance_[:2].min() > FLAT and (mended := unfolded(links, graph.anchors)):
+        if self.residual_variance_[:2].min() > TAUT and (mended := unfolded(links, graph.anchors)):
             if mended.n_false:
                 self.n_false_links_ = mended.n_false
                 Y = self._scaled(mended.graph, landmarks, graph.first, rng)
             else:
                 warn(
-                    "Some links of the neighbour graph seem to jump across a fold, and cannot be told "
-                    "from true ones, so the map may be folded too. Try a smaller n_neighbors."
+                    "The map may be folded. Either links of the neighbour graph jump across a fold, and "
+                    "cannot be told from true ones: try a smaller n_neighbors. Or the rows lie on a closed "
+                    "surface, such as a tube, which no flat map fits: try more components."
                 )
         if self._geodesics.shape[1] < size:
             self.n_landmarks_ = self._geodesics.shape[1]
