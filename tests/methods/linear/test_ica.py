@@ -159,3 +159,18 @@ def test_large_data_may_have_an_offset_odd_units_and_a_constant_column():
     X, S = mixture(n=260_000)
     X = np.c_[(X + 1e6) * [1e-60, 1, 1e60, 1e3], np.full(len(X), 7.0)]
     assert worst_match(S, ICA().fit_transform(X)) > 0.9999
+
+
+@pytest.mark.parametrize(("mean", "fun"), [(0.3, "exp"), (1, "logcosh"), (1.5, "logcosh")])
+@pytest.mark.filterwarnings("error:Sources", "ignore::sklearn.exceptions.ConvergenceWarning")
+def test_counts_left_mixed_are_reported_and_the_advice_parts_them(mean, fun):
+    S = np.random.default_rng(0).poisson(mean, (5000, 3))
+    with pytest.warns(UserWarning, match='still mixed.*fun="cube"'):
+        assert worst_match(S, ICA(fun=fun, max_iter=100).fit_transform(mixed(S))) < 0.95
+    assert worst_match(S, ICA(fun="cube").fit_transform(mixed(S))) > 0.98
+
+
+@pytest.mark.filterwarnings("error")
+def test_skewed_sources_that_were_parted_pass_without_a_word():
+    S = np.random.default_rng(0).lognormal(size=(3000, 5))
+    assert worst_match(S, ICA().fit_transform(mixed(S))) > 0.99

@@ -34,18 +34,22 @@ _WITH_SQUARE = float(_WEIGHTS @ (_terms(_NODES) * (_NODES**2 - 1))) / 2
 _VARIANCE = float(_WEIGHTS @ _terms(_NODES) ** 2) - 2 * _WITH_SQUARE**2
 
 
-def seem_gaussian(white: Rows, W: np.ndarray, kurtoses: np.ndarray, count: int) -> np.ndarray:
-    """A truth value for each source. `kurtoses` are the means of g′ − y g over all `count` rows."""
+def effective_rows(white: Rows, W: np.ndarray, count: int) -> np.ndarray:
+    """How many independent rows the `count` are worth, in telling source i from source j."""
     in_time = np.maximum(count / _serial_inflation(white, W, count), FEWEST_ROWS)
     distinct = max(count / _copies(white), FEWEST_DISTINCT)
-    effective = np.minimum(in_time, min(distinct, count))
+    return np.minimum(in_time, min(distinct, count))
+
+
+def seem_gaussian(kurtoses: np.ndarray, count: int, effective: np.ndarray, skewed: np.ndarray) -> np.ndarray:
+    """A truth value for each source. `kurtoses` are the means of g′ − y g over all `count` rows."""
     per_row = np.abs(kurtoses)[:, None] / np.sqrt(_VARIANCE)
-    plainly = per_row * np.sqrt(count) < STANDARD_ERRORS + np.sqrt(len(W))
+    plainly = per_row * np.sqrt(count) < STANDARD_ERRORS + np.sqrt(len(kurtoses))
     # Noise stands out only by the search among the Gaussian sources, so the bar falls with their number.
-    suspects = np.ones(len(W), bool)
+    suspects = np.ones(len(kurtoses), bool)
     while True:
         hidden = per_row * np.sqrt(effective) < EFFECTIVE_ERRORS + np.sqrt(suspects.sum())
-        remaining = _in_pairs(hidden | plainly)
+        remaining = _in_pairs((hidden | plainly) & ~skewed[:, None])
         if remaining.sum() == suspects.sum():
             return remaining
         suspects = remaining

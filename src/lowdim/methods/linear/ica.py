@@ -19,7 +19,8 @@ from lowdim.linalg.projection import Projection
 from lowdim.linalg.spectrum import Request, principal_axes
 from lowdim.methods.base import saved
 from lowdim.methods.linear.base import LinearMethod
-from lowdim.methods.linear.gaussian_sources import seem_gaussian
+from lowdim.methods.linear.gaussian_sources import effective_rows, seem_gaussian
+from lowdim.methods.linear.skewed_sources import skews_of
 from lowdim.methods.linear.unmixing import COMPILED_CELLS, CONTRASTS, Rotation, fastica, picard, statistics
 from lowdim.methods.traits import DataShape, Traits
 
@@ -123,19 +124,31 @@ class ICA(LinearMethod):
             whitener = _whitener(whitening, self._loading_scales * np.sqrt(n), dtype, rows)
             white = rows.derived(whitener, count, dtype)
             found = self._rotation(white, n, rng)
-            W, doubtful = found.W, seem_gaussian(white, found.W, found.kurtoses, n)
-        order = np.argsort(-squared_lengths(W @ whitening.backward), kind="stable")
-        W = W[order] * signs((W[order] @ whitening.backward).T)[:, None]
-        if len(gaussian := np.flatnonzero(doubtful[order])) > 1:
-            warn(
-                f"Sources {listing(gaussian)} are too close to Gaussian to be told apart; "
-                "any rotation of them fits as well. Rows that repeat or change slowly count for less. "
-                "Use a longer recording or fewer components, or read these sources only as a group."
-            )
+            order = np.argsort(-squared_lengths(found.W @ whitening.backward), kind="stable")
+            W = found.W[order]
+            self._warn_of_doubtful(white, Rotation(W, found.kurtoses[order]), n)
+        W = W * signs((W @ whitening.backward).T)[:, None]
         self._projection = Projection(whitening.mean, whitening.forward @ W.T, W @ whitening.backward)
         self.components_ = self._projection.forward.T.astype(rows.dtype)
         self.mixing_ = self._projection.backward.T.astype(rows.dtype)
         self.mean_, self.n_components_ = whitening.mean.astype(rows.dtype), count
+
+    def _warn_of_doubtful(self, white: Rows, found: Rotation, n: int) -> None:
+        effective = effective_rows(white, found.W, n)
+        skews = skews_of(white, found.W, n, effective.diagonal())
+        gaussian = seem_gaussian(found.kurtoses, n, effective, skews.skewed | skews.mixed)
+        if gaussian.any():
+            warn(
+                f"Sources {listing(np.flatnonzero(gaussian))} are too close to Gaussian to be told apart; "
+                "any rotation of them fits as well. Rows that repeat or change slowly count for less. "
+                "Use a longer recording or fewer components, or read these sources only as a group."
+            )
+        if skews.mixed.any():
+            advice = "Read them" if self.fun == "cube" else 'Try fun="cube", or read them'
+            warn(
+                f"Sources {listing(np.flatnonzero(skews.mixed))} are still mixed. They are skewed, as counts "
+                f"are, and the contrast is blind to that. {advice} only as a group."
+            )
 
     def _whitening(self, rows: Rows, rng: np.random.Generator) -> tuple[Projection, int]:
         """The map to principal scores of unit variance, up to the rank; and the number of rows."""
