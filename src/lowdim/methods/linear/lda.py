@@ -1,32 +1,23 @@
-"""Fisher's linear discriminant, as a projection and as a Gaussian classifier."""
+"""Fisher's linear discriminant, fitted from the moments of each class."""
 
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
 
 from lowdim.core.arrays import (
-    Array,
-    cast,
-    is_tensor,
-    like,
-    namespace,
     nonzero_or_one,
-    squared_lengths,
     to_host,
 )
 from lowdim.core.caveats import warn
 from lowdim.core.checks import component_count, enough_rows, number
-from lowdim.core.precision import DOUBLE, dtype_of, exact_type
-from lowdim.data.matrices import is_dask
+from lowdim.core.precision import DOUBLE, exact_type
 from lowdim.data.rows import Rows
 from lowdim.linalg.class_moments import ClassMoments, class_moments_of
 from lowdim.linalg.projection import Projection
 from lowdim.linalg.wild_values import LEAST_SPREAD, warns_of_wild_values
 from lowdim.methods.base import saved
-from lowdim.methods.linear.base import LinearMethod
+from lowdim.methods.linear.classifier import GaussianClassifier
 from lowdim.methods.linear.discriminants import (
     NO_SPREAD,
     Solved,
@@ -53,7 +44,7 @@ class _Solution:
     solved: Solved
 
 
-class LDA(ClassifierMixin, LinearMethod):
+class LDA(GaussianClassifier):
     """Linear discriminant analysis: the directions that best separate classes, and a classifier.
 
     Parameters
@@ -107,7 +98,7 @@ class LDA(ClassifierMixin, LinearMethod):
     _traits = Traits(
         target="classes", ignores_units=True, compared=True, explains="the separation between classes"
     )
-    _saved = LinearMethod._saved | saved(
+    _saved = GaussianClassifier._saved | saved(
         "scalings_",
         "explained_variance_ratio_",
         "classes_",
@@ -201,7 +192,7 @@ class LDA(ClassifierMixin, LinearMethod):
         with self._fitting(X, _required(X, y), sample_weight, resume=resume) as rows:
             moments = class_moments_of(rows, "matrix")
             if classes is not None and len(unknown := np.setdiff1d(moments.classes, classes)):
-                raise ValueError(f"The label {unknown[0]!r} is not among classes. Add it there.")
+                raise ValueError(f"The label {unknown.tolist()[0]!r} is not among classes. Add it there.")
             if classes is not None:
                 self._declared = np.union1d(classes, classes if self._declared is None else self._declared)
             self._fourth = self._fourth if resume else 0.0
@@ -310,174 +301,9 @@ class LDA(ClassifierMixin, LinearMethod):
         self.classes_, self.priors_, self._centres, self.means_ = classes, priors, centres, means
 
     @property
-    def _rule(self) -> tuple[np.ndarray, np.ndarray]:
-        """Weights on all the scores, and constants, that give each class's log density times its prior."""
-        with np.errstate(divide="ignore"):  # a prior may be 0
-            return self._centres, np.log(self.priors_) - squared_lengths(self._centres) / 2
-
-    @property
-    def _decision_rule(self) -> tuple[np.ndarray, np.ndarray]:
-        """For two classes, only the second against the first."""
-        check_is_fitted(self)
-        weights, constants = self._rule
-        return (np.diff(weights, axis=0), np.diff(constants)) if len(constants) == 2 else (weights, constants)
-
-    @property
-    def coef_(self) -> np.ndarray:
-        return (self._decision_rule[0] @ self._all.forward.T).astype(self.xbar_.dtype)
-
-    @property
-    def intercept_(self) -> np.ndarray:
-        weights, constants = self._decision_rule
-        return (constants - weights @ (self._all.mean @ self._all.forward)).astype(self.xbar_.dtype)
-
-    @property
     def _loading_scales(self) -> np.ndarray:
         """The spread within classes, which turns `scalings_` into the standardised coefficients."""
         return np.sqrt(self._seen.squares / self._seen.divisor)
-
-    def _applied(self, X: Array, weights: np.ndarray, constants: np.ndarray) -> Array:
-        scores = cast(self._all.scores(X), float)
-        return scores @ like(weights.T, scores) + like(constants, scores)
-
-    def _decisions(self, X: Array) -> Array:
-        decisions = cast(self._applied(X, *self._decision_rule), dtype_of(X))
-        return decisions[:, 0] if len(self.classes_) == 2 else decisions
-
-    def _log_posterior(self, X: Array) -> Array:
-        joint = self._applied(X, *self._rule)
-        xp = namespace(joint)
-        joint = joint - xp.max(joint, axis=1, keepdims=True)
-        logs = cast(joint - xp.log(xp.sum(xp.exp(joint), axis=1, keepdims=True)), dtype_of(X))
-        return xp.where(xp.exp(logs) == 1, 0, logs)  # as the probability rounds
-
-    def _posterior(self, X: Array) -> Array:
-        least = float(np.finfo(dtype_of(X)).tiny)  # so that its log stays finite
-        return namespace(X).exp(self._log_posterior(X)).clip(min=least)
-
-    def decision_function(self, X: Any) -> Any:
-        """Give each class's score, ``X @ coef_.T + intercept_``. The highest is the one predicted.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            The rows to classify.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes), or (n_samples,) for two classes
-            Log probabilities, less a constant for each row. For two classes, the log odds of the second.
-
-        Examples
-        --------
-        >>> from lowdim import LDA
-        >>> lda = LDA().fit([[0], [1], [5], [6]], [0, 0, 1, 1])
-        >>> lda.decision_function([[2], [4]]).round(2)
-        array([-10.,  10.])
-        """
-        return self._mapped(
-            X, self._decisions, lambda: None if len(self.classes_) == 2 else len(self.classes_)
-        )
-
-    def predict_log_proba(self, X: Any) -> Any:
-        """Give the log of each class's posterior probability.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            The rows to classify.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes)
-            The log probabilities, in the order of `classes_`.
-
-        Examples
-        --------
-        >>> from lowdim import LDA
-        >>> lda = LDA().fit([[0], [1], [5], [6]], [0, 0, 1, 1])
-        >>> lda.predict_log_proba([[3]]).round(2)
-        array([[-0.69, -0.69]])
-        """
-        return self._mapped(X, self._log_posterior, lambda: len(self.classes_))
-
-    def predict_proba(self, X: Any) -> Any:
-        """Give each class's posterior probability.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            The rows to classify.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes)
-            The probabilities, in the order of `classes_`.
-
-        Examples
-        --------
-        >>> from lowdim import LDA
-        >>> lda = LDA().fit([[0], [1], [5], [6]], [0, 0, 1, 1])
-        >>> lda.predict_proba([[3]]).round(2)
-        array([[0.5, 0.5]])
-        """
-        return self._mapped(X, self._posterior, lambda: len(self.classes_))
-
-    def predict(self, X: Any) -> Any:
-        """Give the most probable class of each row.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            The rows to classify.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-            Labels from `classes_`.
-
-        Examples
-        --------
-        >>> from lowdim import LDA
-        >>> lda = LDA().fit([[0], [1], [5], [6]], [0, 0, 1, 1])
-        >>> lda.predict([[2], [4]])
-        array([0, 1])
-        """
-        check_is_fitted(self)
-        best = self.predict_log_proba(X).argmax(1)
-        if is_dask(best):
-            return best.map_blocks(self.classes_.take, meta=self.classes_[:0])
-        if is_tensor(best) and self.classes_.dtype.kind in "biuf":
-            return like(self.classes_, best, self.classes_.dtype)[best]
-        return self.classes_[to_host(best)]
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Give the share of rows whose class is predicted rightly.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            The rows to classify.
-        y : array-like of shape (n_samples,)
-            Their true classes.
-        sample_weight : array-like of shape (n_samples,), default=None
-            A weight of 2 counts a row twice.
-
-        Returns
-        -------
-        float
-            The accuracy, from 0 to 1.
-
-        Examples
-        --------
-        >>> from lowdim import LDA
-        >>> LDA().fit([[0], [1], [5], [6]], [0, 0, 1, 1]).score([[2], [4]], [0, 0])
-        0.5
-        """
-        from sklearn.metrics import accuracy_score
-
-        predicted = to_host(self.predict(X))
-        return float(accuracy_score(to_host(y), predicted, sample_weight=to_host(sample_weight)))
 
 
 def _required(X: Any, y: Any) -> Any:
