@@ -1,3 +1,5 @@
+import tracemalloc
+
 import dask
 import dask.array as da
 import numpy as np
@@ -135,7 +137,7 @@ def test_sorted_classes_in_blocks_take_one_pass(count):
     close(model.coef_, want.coef_, 1e-6)
     assert (predicted == model.classes_[want.predict(X).argmax(axis=1)]).all()
     assert model.score(X, labels) == np.mean(predicted == labels) > 0.9
-    with pytest.raises(ValueError, match=r"[Mm]ix"):
+    with pytest.raises(ValueError, match="predicts classes"):
         model.score(X, codes)
     assert not hasattr(model.fit(X, codes), "classes_")
 
@@ -174,3 +176,24 @@ def test_about_one_new_row_in_a_hundred_is_flagged(n, d, rank, count):
 def test_the_scree_plot_draws_the_curve():
     model = PLS("auto").fit(*planted(30, 5))
     close(lowdim.plot.scree(model).data[0].y, model.cv_errors_, 1e-6)
+
+
+def test_score_matches_targets_by_name_and_refuses_others():
+    X, Y = planted(80, 6, targets=3)
+    targets = pd.DataFrame(Y, columns=["fat", "water", "protein"])
+    model = PLS(3).fit(X, targets)
+    assert model.score(X, targets[["water", "protein", "fat"]]) == model.score(X, Y) > 0.5
+    with pytest.raises(ValueError, match="fitted on 3"):
+        model.score(X, targets["fat"])
+    with pytest.raises(ValueError, match="predicts numbers"):
+        model.score(X, ["high", "low"] * 40)
+
+
+def test_cross_validation_in_memory_holds_few_scatters_beyond_those_of_the_folds():
+    X, y = planted(12_000, 300)
+    PLS("auto").fit(X[:400], y[:400])  # so that imports are not counted
+    tracemalloc.start()
+    PLS("auto", n_jobs=1).fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 22 * X.itemsize * 300**2

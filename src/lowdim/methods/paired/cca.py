@@ -134,10 +134,6 @@ class CCA(LinearMethod):
         >>> CCA(1).fit(flowers, ["petal length (cm)", "petal width (cm)"]).x_loadings_.round(2).ravel()
         array([ 0.93, -0.48])
         """
-        if y is None and not isinstance(X, Rows):
-            raise ValueError(
-                "CCA requires y to be passed, but the target y is None. Give a second table of the same rows."
-            )
         return super().fit(X, y)
 
     def transform(self, X: Any, y: Any = None) -> Any:

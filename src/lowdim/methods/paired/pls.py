@@ -1,5 +1,6 @@
 """Partial least squares (Wold, Sjöström and Eriksson 2001): the directions of X that covary most with y."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -120,6 +121,7 @@ class PLS(LinearMethod, Diagnoses):
         spread="_spread",
     )
 
+    target_names_: list[str] | None
     _spread: Moments | Leftover  # the covariance of X if it was formed, or else what the axes leave of it
 
     def __init__(
@@ -151,9 +153,7 @@ class PLS(LinearMethod, Diagnoses):
         >>> PLS(1).fit([[0, 1], [1, 1], [5, 0], [6, 0]], ["low", "low", "high", "high"]).classes_.tolist()
         ['high', 'low']
         """
-        with self._fitting(X, _required(X, y)) as rows:
-            self._fit(rows)
-        return self
+        return super().fit(X, y)
 
     def _fit(self, rows: Rows) -> None:
         one_of("scale", self.scale, (False, True))
@@ -308,7 +308,9 @@ class PLS(LinearMethod, Diagnoses):
         from sklearn.metrics import accuracy_score, r2_score
 
         check_is_fitted(self)
-        rows, fitted_values = self._rows(X, reset=False, y=_required(X, y)), self._frozen(self._fitted_values)
+        if y is None and not isinstance(X, Rows):
+            raise ValueError("score needs y, the true targets of these rows.")
+        rows, fitted_values = self._rows(X, reset=False, y=y), self._frozen(self._fitted_values)
 
         def paired(block: Block) -> list[tuple[np.ndarray, np.ndarray]]:
             known = block.weights > 0
@@ -316,9 +318,22 @@ class PLS(LinearMethod, Diagnoses):
 
         with self._working(rows):
             truth, values = map(np.concatenate, zip(*rows.reduce(paired), strict=True))
+        if hasattr(self, "classes_") != (truth.ndim == 1):
+            kind = "classes" if hasattr(self, "classes_") else "numbers"
+            raise ValueError(f"This PLS predicts {kind}, and y holds none. Give y as it was given to fit.")
         if hasattr(self, "classes_"):
             return float(accuracy_score(truth, self.classes_[values.argmax(axis=1)]))
-        return float(r2_score(truth, values))
+        return float(r2_score(self._in_fitted_order(truth, rows.target_names), values))
+
+    def _in_fitted_order(self, targets: np.ndarray, names: Sequence[Any] | None) -> np.ndarray:
+        """Targets are matched by name, if they have the names that were fitted."""
+        count = len(self._target_mean)
+        if targets.shape[1] != count:
+            raise ValueError(f"y has {targets.shape[1]} column(s), and PLS was fitted on {count}.")
+        given, fitted = list(map(str, names or ())), self.target_names_ or []
+        if given != fitted and sorted(given) == sorted(fitted):
+            return targets[:, [given.index(name) for name in fitted]]
+        return targets
 
     @property
     def _subspace(self) -> Subspace:
@@ -331,11 +346,3 @@ class PLS(LinearMethod, Diagnoses):
         if isinstance(self._spread, Moments):
             return baseline_of_moments(self._subspace, self._spread)
         return Baseline(self._subspace, self._spread, self.n_samples_)
-
-
-def _required(X: Any, y: Any) -> Any:
-    if y is None and not isinstance(X, Rows):
-        raise ValueError(
-            "PLS requires y to be passed, but the target y is None. Give what it should predict."
-        )
-    return y

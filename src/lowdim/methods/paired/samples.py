@@ -4,7 +4,7 @@ Classes become columns of 0 and 1. With few columns XᵀX is formed, in one pass
 pass can split it by fold. With many it is never formed, and each product is a pass.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any
@@ -80,12 +80,18 @@ def _sample(block: Block, fold: int, dtype: Any, form: Form) -> Sample:
     return Sample(block_cross_moments(block, dtype, form), classes, (fold,))
 
 
-def _by_fold(folds: Folds, dtype: Any, form: Form, block: Block) -> tuple[Sample, ...]:
-    if folds.count == 1:
-        return (_sample(block, 0, dtype, form),)
-    dealt = folds.of(block)
-    parts = (replace(block, weight=block.weights * (dealt == fold)) for fold in range(folds.count))
-    return tuple(_sample(part, fold, dtype, form) for fold, part in enumerate(parts))
+def _in_fold(folds: Folds, fold: int, dtype: Any, form: Form, block: Block) -> Sample:
+    if folds.count > 1:
+        block = replace(block, weight=block.weights * (folds.of(block) == fold))
+    return _sample(block, fold, dtype, form)
+
+
+def _by_fold(rows: Rows, folds: Folds, dtype: Any, form: Form, size: int = 0) -> Sequence[Sample]:
+    """Rows in memory are gone over for one fold at a time, so that no block holds every fold's moments."""
+    samplers = [partial(_in_fold, folds, fold, dtype, form) for fold in range(folds.count)]
+    if rows.resident:
+        return [rows.reduce(sampler, size=size) for sampler in samplers]
+    return rows.reduce(lambda block: tuple(sampler(block) for sampler in samplers), size=size)
 
 
 @dataclass(frozen=True)
@@ -138,11 +144,11 @@ def survey_of(rows: Rows, folds: Folds, dtype: Any = np.float64) -> Survey:
     """One pass, in which products are taken in `dtype`."""
     if is_wide(rows):
         enough_rows(rows.n_rows)  # counting also fixes each row's position, and so its fold, for later passes
-        found = rows.reduce(partial(_by_fold, folds, np.float64, "diagonal"))
+        found = _by_fold(rows, folds, np.float64, "diagonal")
     else:
         size = 8.0 * folds.count * (thread_count() + 3) * rows.n_columns**2
         require_memory(size, f"PLS on {rows.n_columns:,} columns", "Ask for a fixed number of components.")
-        found = rows.reduce(partial(_by_fold, folds, dtype, "matrix"), size=moment_block_rows(rows, "matrix"))
+        found = _by_fold(rows, folds, dtype, "matrix", moment_block_rows(rows, "matrix"))
     whole = reduce(Sample.__add__, found)
     enough_rows(whole.moments.count)
     if is_finite(whole.moments):
