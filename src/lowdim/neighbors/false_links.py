@@ -74,9 +74,10 @@ def unfolded(graph: csr_array, anchors: Anchors) -> Unfolded | None:
     doubt, crumpled = None, residual > CRUMPLED and in_space < THIN
     for sheet in sorted(better, key=lambda sheet: sheet.residual):
         rate = _parting_rate(sheet, anchors)
-        if rate < FACE_TO_FACE and sheet.residual < min(FLAT, residual / CLEAR_GAIN):
+        unrolled = rate < FACE_TO_FACE and sheet.residual < FLAT
+        if unrolled and sheet.residual < residual / CLEAR_GAIN:
             return Unfolded(sheet.graph, len(sheet.suspects), sheet.along)
-        likely = rate < LIKELY_FACE_TO_FACE and sheet.residual < TAUT
+        likely = unrolled or (rate < LIKELY_FACE_TO_FACE and sheet.residual < TAUT)
         if doubt is None and (likely or (crumpled and rate < PERHAPS_FACE_TO_FACE)):
             doubt = Unfolded(graph, 0, sheet.along)
     return doubt
