@@ -223,3 +223,18 @@ def test_where_case_tells_categories_apart_an_unseen_one_is_not_taken_for_anothe
     with pytest.warns(UserWarning, match='saw no "aa"'):
         placed = model.transform(plants.assign(genotype="aa"))
     np.testing.assert_allclose(placed, model.transform(plants.assign(genotype="")))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_column_of_totals_is_pointed_out():
+    counts = pd.DataFrame([[9, 2, 1], [3, 8, 4], [1, 2, 7]], columns=list("abc"))
+    totals = counts.sum(axis=1)
+    with pytest.warns(UserWarning, match='"All" holds the total'):
+        halved = CA().fit(counts.assign(All=totals))
+    np.testing.assert_allclose(2 * halved.eigenvalues_, CA().fit(counts).eigenvalues_)
+    assert CA().fit(counts.assign(d=totals.to_numpy()[::-1])).column_masses_[-1] == 0.5
+
+
+def test_an_accent_is_one_category_however_it_was_typed():
+    drinks = pd.DataFrame({"drink": ["caf\u00e9", "cafe\u0301", "tea", "tea"], "milk": list("yynn")})
+    assert list(MCA(1).fit(drinks).column_names_[:2]) == ["drink=caf\u00e9", "drink=tea"]

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -46,7 +47,7 @@ class Answers:
 
 
 def loosely(word: str) -> str:
-    return "".join(word.casefold().split())
+    return "".join(normalize("NFKC", word).casefold().split())
 
 
 def holds_words(kind: pa.DataType) -> bool:
@@ -54,8 +55,9 @@ def holds_words(kind: pa.DataType) -> bool:
 
 
 def words_of(values: pa.Array) -> list[str]:
-    """Any cells as text, with "" for a missing one."""
-    return pc.utf8_trim_whitespace(values.cast(pa.large_string())).fill_null("").to_pylist()
+    """Any cells as text, with "" for a missing one. An accent is the same however it was typed."""
+    words = pc.utf8_trim_whitespace(values.cast(pa.large_string())).fill_null("").to_pylist()
+    return [normalize("NFC", word) for word in words]
 
 
 def text_columns(table: Table) -> set[int]:
@@ -79,7 +81,7 @@ def with_worded_numerals(table: Table, reopen: Callable[..., Table], scales: Seq
         distinct = pc.unique(piece.cells[index])
         if len(distinct) > min(FEW_NUMERALS, max(FEW_LEVELS, NAMING_SHARE * len(piece.places))):
             continue
-        not_numbers = np.intersect1d(*(numerals.plain(distinct, mark)[1] for mark in ".,"))
+        not_numbers = np.intersect1d(numerals.plain(distinct, ".")[1], numerals.plain(distinct, ",")[1])
         words = set(map(loosely, words_of(distinct.take(not_numbers))))
         words |= NONE & known & set(map(loosely, words_of(distinct)))
         if words and (words <= known or not scales):

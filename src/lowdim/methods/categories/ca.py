@@ -7,12 +7,15 @@ and each row weighted by r. Distances between rows are then chi-squared distance
 import numpy as np
 
 from lowdim.core.arrays import Array, cast, like, nonzero_or_one, scale_columns, scale_rows, to_host
+from lowdim.core.caveats import warn
 from lowdim.core.checks import enough_rows
 from lowdim.data.intake import Block
 from lowdim.data.rows import ArrayRows, Rows
 from lowdim.methods.base import saved
 from lowdim.methods.categories.base import WeightedPCA, source_names
 from lowdim.methods.traits import DataShape, Traits
+
+ROUNDING = 1e-6  # share by which totals may be off, as in single precision
 
 
 class CA(WeightedPCA):
@@ -80,6 +83,24 @@ class CA(WeightedPCA):
         axes = self._find_axes(coded)
         self.column_coordinates_ = axes * np.sqrt(self.eigenvalues_) * self._column_scales[:, None]
         self.column_names_ = np.array(source_names(rows), object)
+        self._warn_of_totals(rows)
+
+    def _warn_of_totals(self, rows: Rows) -> None:
+        """A column of totals halves every eigenvalue. It has half of the table, and half of each row."""
+        largest = int(self.column_masses_.argmax())
+        if rows.n_columns < 3 or not np.isclose(self.column_masses_[largest], 0.5):
+            return
+        signs = np.where(np.arange(rows.n_columns) == largest, -1.0, 1.0)
+
+        def mismatch(block: Block) -> float:
+            X = cast(block.X, float)
+            return float(abs(X @ like(signs, X)).sum())
+
+        if rows.reduce(mismatch) <= ROUNDING * self._total:
+            warn(
+                f'"{self.column_names_[largest]}" holds the total of the other columns, and distorts the '
+                "inertias and the coordinates. Leave it out, and any row of totals too."
+            )
 
     @property
     def _column_scales(self) -> np.ndarray:
