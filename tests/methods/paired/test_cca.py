@@ -203,3 +203,12 @@ def test_the_pair_unpacks_and_a_pipeline_takes_the_variates_of_x(after):
     U, V = CCA().fit_transform(X, Y)
     close(np.diag(U.T @ V) / 199, cosines(X, Y))
     close(make_pipeline(CCA(), after).fit(X, Y).predict(X), LinearRegression().fit(X, Y).predict(X))
+
+
+def test_a_correlation_that_rests_on_one_row_is_reported(recwarn):
+    X, Y = related(500, 3, 3)
+    CCA().fit(np.exp(X / 2), np.exp(Y / 2))
+    assert not recwarn
+    X[0] = Y[0] = -999
+    with pytest.warns(UserWarning, match="rests on a few rows"):
+        CCA().fit(X, Y)

@@ -8,7 +8,7 @@ from scipy.sparse import issparse
 
 from lowdim.core.arrays import take_rows, to_host
 from lowdim.core.caveats import warn
-from lowdim.core.checks import component_count, enough_rows, number, require_memory
+from lowdim.core.checks import component_count, enough_rows, generator, number, require_memory
 from lowdim.core.precision import DOUBLE, SINGLE, exact_type
 from lowdim.data.intake import Requirements
 from lowdim.data.matrices import is_dask
@@ -17,7 +17,7 @@ from lowdim.data.sources import as_rows
 from lowdim.data.targets import columns_named_by
 from lowdim.linalg.cross_moments import CrossMoments, cross_moments_of
 from lowdim.linalg.projection import Projection
-from lowdim.linalg.wild_values import LEAST_SPREAD, warns_of_wild_values
+from lowdim.linalg.wild_values import LEAST_SPREAD, SAMPLE_ROWS, warns_of_wild_values
 from lowdim.methods.base import saved
 from lowdim.methods.linear.base import LinearMethod
 from lowdim.methods.paired.bases import column_basis, row_basis
@@ -31,6 +31,7 @@ INVERSE_DIGITS = 4  # needed of the smallest variance, since the weights divide 
 NO_SPREAD = {SINGLE: 1e-11, DOUBLE: 1e-13}  # of the largest variance: what rounding leaves of a zero
 LEAST_SHRINKAGE = 1e-3  # singles out one answer where rows are too few, whatever the estimate says
 HIGH = 0.6  # noise that reaches this correlation flatters any finding
+BUNCHED = 0.5  # deviations that hold the middle nine tenths of a variate; a normal one needs 3.3
 NOTABLE = 0.3  # a lower correlation is not mistaken for a finding
 
 
@@ -247,6 +248,8 @@ class CCA(LinearMethod):
         self.correlations_, self.n_components_ = pairs.correlations.astype(rows.dtype), count
         self.noise_correlation_ = noise_correlation(tables, self.shrinkage_)
         self._warn_of_noise(tables)
+        if rows.resident and not tables.too_few_rows:  # a look at a file would cost another pass
+            self._warn_of_few_rows(rows)
 
     def _shrinkages(self, tables: Tables) -> np.ndarray:
         """For X and for y."""
@@ -271,6 +274,18 @@ class CCA(LinearMethod):
                 f"{tables.y.n_varying:,}, noise alone can give a first correlation of about {noise:.2f}; "
                 f"here it is {first:.2f}. Check the correlations on rows kept out of the fit. More rows, "
                 "fewer columns or more shrinkage would help."
+            )
+
+    def _warn_of_few_rows(self, rows: Rows) -> None:
+        if self.correlations_[0] < HIGH:
+            return
+        sample = rows.sample(SAMPLE_ROWS, generator(0))
+        variate = to_host(self._place(sample))[:, 0]
+        deviation = 1.0  # of every variate, over all the rows
+        if 0 < np.ptp(np.quantile(variate, [0.05, 0.95])) < BUNCHED * deviation:
+            warn(
+                f"The first correlation, {self.correlations_[0]:.3f}, rests on a few rows that lie far out "
+                "in both tables. Look for wrong values, or for a code such as -999 that means missing."
             )
 
 
