@@ -1,5 +1,6 @@
 """Small jobs, whose time is nearly all overhead: placing one row, and the command on a small table."""
 
+import compileall
 import subprocess
 import sys
 
@@ -40,6 +41,7 @@ def one_row(name):
 
 
 def iris_file():
+    compileall.compile_dir(lowdim.__path__[0], quiet=1)  # as pip does, and has done for scikit-learn
     data.CACHE.mkdir(exist_ok=True)
     datasets.load_iris(as_frame=True).data.to_csv(path := data.CACHE / "iris.csv", index=False)
     return path

@@ -1,6 +1,8 @@
 """The shape of the source: who imports whom, and who may know a method's name."""
 
 import ast
+import subprocess
+import sys
 from graphlib import CycleError, TopologicalSorter
 
 import pytest
@@ -72,3 +74,9 @@ def test_nothing_above_the_methods_asks_for_their_names():
 def test_type_checkers_see_every_method():
     seen = imported(MODULES["lowdim.methods.catalogue"], MODULES)
     assert seen == {f"lowdim.methods.{method.module}" for method in METHODS.values()}
+
+
+def test_a_fit_in_memory_loads_no_reader_of_text():
+    fit = "import sys, lowdim; lowdim.PCA(1).fit([[0, 0], [1, 2]])"
+    check = "assert not {'chardet', 'clevercsv', 'numba'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", f"{fit}; {check}"], check=True)

@@ -7,11 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
-import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from clevercsv import Detector
 from pyarrow import csv
 
 from lowdim.files.tables.options import MAX_CELL, MAX_LINE, ReadOptions
@@ -42,6 +40,8 @@ class TextGrid:
     plain = True  # whether `batches` gives the same as `rows`
 
     def __init__(self, path: Path, source: str, options: ReadOptions, notes: list[str]) -> None:
+        from clevercsv import Detector  # slow to load, and most fits read no text
+
         self.path, self.source = path, source
         self.encoding = options.encoding or self._encoding(notes)
         try:
@@ -63,6 +63,8 @@ class TextGrid:
         self._kept: list[tuple[int, Ragged]] = []  # the first batches, each with its count of characters
 
     def _encoding(self, notes: list[str]) -> str:
+        import chardet
+
         with self._bytes() as stream:
             head = stream.read(ENCODING_BYTES).removesuffix(DOS_END.encode())
         # Lines of plain digits say nothing of the encoding, and would drown the few that do.
