@@ -240,3 +240,28 @@ def test_views_of_text_are_guarded_against_formulas(tmp_path):
 def test_measures_take_any_frame(kind):
     frame, Z = FRAMES[kind](VECTORS), X[:, :2]
     assert lowdim.metrics.trustworthiness(frame, Z) == lowdim.metrics.trustworthiness(SINGLE, Z)
+
+
+def test_a_stored_index_of_words_is_no_category(tmp_path):
+    rng = np.random.default_rng(0)
+    index = pd.MultiIndex.from_product([["x", "y"], range(20)])
+    frame = pd.DataFrame({"size": rng.normal(size=40), "kind": rng.choice(["a", "b"], 40)}, index)
+    frame.to_parquet(tmp_path / "t.parquet")
+    with pytest.warns(UserWarning, match="Not used as data"):
+        assert list(lowdim.FAMD(2).fit(tmp_path / "t.parquet").feature_names_in_) == ["size", "kind"]
+
+
+def test_a_model_of_true_and_false_takes_the_same_table_as_text(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"size": rng.normal(size=40), "ripe": rng.random(40) < 0.5})
+    model, path = lowdim.PCA(2).fit(frame), tmp_path / "t.csv"
+    path.write_text(frame.to_csv(index=False).replace("False", "FALSE"))
+    np.testing.assert_allclose(model.transform(path), model.transform(frame))
+    path.write_text("size,ripe\n1.5,true\n2.5,nearly\n")
+    with pytest.raises(ValueError, match='row 3, column "ripe": "nearly"'):
+        model.transform(path)
+
+
+def test_lda_is_scored_by_the_name_of_the_column_that_it_was_fitted_by():
+    frame = pd.DataFrame({"size": [0.0, 1, 5, 6, 0.5], "kind": list("aabbb")})
+    assert lowdim.LDA().fit(frame, "kind").score(frame, "kind") == 0.8

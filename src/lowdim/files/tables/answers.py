@@ -64,7 +64,7 @@ def text_columns(table: Table) -> set[int]:
     """Those that may hold answers. The annotations of cells and of gene counts are never data."""
     if isinstance(table, CellTable | GeneCounts):
         return set()
-    return set(range(len(table.names))) - set(table.numeric)
+    return set(range(len(table.names))) - set(table.numeric) - set(table.labels)
 
 
 def with_worded_numerals(table: Table, reopen: Callable[..., Table], scales: Sequence[Levels] = ()) -> Table:

@@ -34,7 +34,7 @@ class ArrowTable(Table):
         """Settle which columns are data. `labels` name the rows, whatever they hold."""
         if not self.n_rows:
             raise ValueError(f"{self.source} has no rows of data.")
-        self._numerals, self.notes = Numerals(options.na), []
+        self._numerals, self.notes, self.labels = Numerals(options.na), [], labels
         lists = [index for index, kind in enumerate(self._types) if holds_vectors(kind)]
         wide_wholes = [index for index, kind in enumerate(self._types) if _may_be_long(kind)]
         head = next(self._pieces_of(HEAD_ROWS)).cells if lists or wide_wholes else []

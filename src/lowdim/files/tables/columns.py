@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lowdim.core.blocks import BLOCK_CELLS, spans
-from lowdim.files.tables.numbers import Numerals
+from lowdim.files.tables.numbers import FLAG_WORDS, Numerals
 from lowdim.files.tables.strings import Strings, with_bytes
 
 EXACT_DIGITS = 15  # a float holds any whole number of so many digits
@@ -70,6 +70,14 @@ def tallies(cells: Strings, columns: list[int], numerals: Numerals) -> dict[int,
 def are_short_digits(cells: pa.Array) -> pa.Array:
     short = pc.less_equal(pc.binary_length(cells), EXACT_DIGITS)
     return pc.and_(pc.ascii_is_decimal(cells), short).fill_null(False)
+
+
+def are_flags(cells: Strings, index: int, tally: Tally) -> bool:
+    """Whether a column has true or false in it, and no number."""
+    if tally.numbers:
+        return False
+    words = pc.utf8_lower(pc.utf8_trim_whitespace(cells[index]))
+    return bool(pc.any(pc.is_in(words, pa.array(FLAG_WORDS))).as_py())
 
 
 def first_rounded(cells: pa.Array) -> str | None:

@@ -13,6 +13,8 @@ from lowdim.files.tables.strings import Strings, with_bytes
 
 _WORDS = ("", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null", "\\n", "none", "missing")
 MISSING = (*_WORDS, "?", "-", "--", "---", "–", "—", ".", "..", "...", "…", "*", "**", "***", "****")
+FLAG = "?"  # in place of a decimal mark, for a column of true and false
+FLAG_WORDS = ("false", "true")
 _USUAL_GAPS = ("", "NA", "N/A", "NULL", "null", "?")
 
 
@@ -75,6 +77,8 @@ class Numerals:
 
     def values(self, cells: Strings, decimal: str) -> tuple[np.ndarray, np.ndarray]:
         """The cells as floats, and the flat positions of any that are neither numbers nor gaps."""
+        if decimal == FLAG:
+            return self._flags(cells)
 
         def cast(text: pa.Array) -> pa.Array:
             text = text if decimal == "." else with_bytes(text, _SWAPPED_MARKS.take)
@@ -88,6 +92,11 @@ class Numerals:
         numerals, words = self.plain(cells.text.take(cells.positions.ravel()), decimal)
         values = np.asarray(pc.cast(numerals, pa.float64())).reshape(cells.positions.shape)
         return self.without_sentinels(values), words
+
+    def _flags(self, cells: Strings) -> tuple[np.ndarray, np.ndarray]:
+        values = cells.map(lambda text: pc.index_in(_tidy_all(text), pa.array(FLAG_WORDS))).astype(float)
+        missing = cells.map(lambda text: self._missing(_tidy_all(text)))
+        return values, np.flatnonzero(np.isnan(values) & ~missing)
 
     def without_sentinels(self, values: np.ndarray) -> np.ndarray:
         if not self.sentinels:

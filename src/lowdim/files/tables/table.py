@@ -4,7 +4,7 @@ import difflib
 import unicodedata
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,6 +40,7 @@ class Table(ABC):
     given_marks: tuple[str, ...] = ()  # what the person said means missing, which holds for labels too
     decimal = "."  # the mark that most of its numbers have
     vectors: Mapping[int, int] = {}  # the columns of vectors that are data, with their lengths
+    labels: Collection[int] = ()  # the columns that name the rows, such as a stored index
     undecided = False  # whether there are several, and nobody has said which to use
 
     @abstractmethod

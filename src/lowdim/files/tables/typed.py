@@ -15,6 +15,7 @@ from lowdim.files.tables.body import Body
 from lowdim.files.tables.columns import (
     Tally,
     ambiguous_mark,
+    are_flags,
     are_short_digits,
     first_ambiguous,
     first_rounded,
@@ -22,7 +23,7 @@ from lowdim.files.tables.columns import (
     why_text,
 )
 from lowdim.files.tables.margins import END_ROWS, NAMES, SUMMARIES, summarises, summary_word
-from lowdim.files.tables.numbers import Numerals
+from lowdim.files.tables.numbers import FLAG, Numerals
 from lowdim.files.tables.options import ReadOptions
 from lowdim.files.tables.strings import TypedPiece, joined
 from lowdim.files.tables.table import PIECE_CELLS, Piece, Table, distinct_names
@@ -55,6 +56,7 @@ class TypedTable(Table):
         self._decimals = self._classify(sample, options, first_unnamed=bool(kept) and not given[kept[0]])
         self.numeric = sorted(self._decimals)
         self._marks = np.array([self._decimals.get(index, "") for index in range(len(kept))])
+        self._marks[self._flags] = FLAG
         # A row of bare separators is an observation only where nothing else could identify one.
         self._keep_empty = len(self.numeric) == len(self.names)
         if self._keep_empty and not options.keep_empty_rows:
@@ -97,6 +99,7 @@ class TypedTable(Table):
         candidates = (forced or set(range(len(self.names)))) - set(self.find(options.text))
         found = self._tallies(sample, sorted(candidates))
         self._whole = {index for index, tally in found.items() if not tally.vote} - forced
+        self._flags = [index for index in forced & set(found) if are_flags(sample.cells, index, found[index])]
         self._empty = {index for index, tally in found.items() if not tally.present}
         numeric, reasons = {}, defaultdict(list)
         for index, tally in found.items():
@@ -221,7 +224,7 @@ class TypedTable(Table):
         """The numbers, with NaN for gaps and words, and the row and column of one such word."""
         indices, bad_cell = np.asarray(columns, int), None
         values = np.empty((len(piece.places), len(columns)))
-        for mark in ".,":
+        for mark in (".", ",", FLAG):
             alike = np.flatnonzero(self._marks[indices] == mark)
             for span in spans(len(values), BLOCK_CELLS // len(alike)) if len(alike) else ():
                 found, words = self._numerals.values(piece.cells.rows(span).columns(indices[alike]), mark)
@@ -251,6 +254,6 @@ class TypedTable(Table):
 
     def column(self, piece: Piece, index: int) -> pa.Array:
         """Text as typed, less the spaces around it; numbers with their own digits and a decimal point."""
-        if index not in self._decimals or index in self._empty:
+        if self._marks[index] in ("", FLAG) or index in self._empty:
             return pc.utf8_trim_whitespace(piece.cells[index])
         return self._numerals.plain(piece.cells[index], self._decimals[index])[0]

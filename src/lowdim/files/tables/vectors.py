@@ -58,6 +58,7 @@ class ElementTable(Table):
             self._origins += [index] * (width or 1)
         data = {*table.numeric, *table.vectors}
         self.numeric = [at for at, origin in enumerate(self._origins) if origin in data]
+        self.labels = [self._starts[index] for index in table.labels]
 
     def pieces(self) -> Iterator[Piece]:
         return self._table.pieces()

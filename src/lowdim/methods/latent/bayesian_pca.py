@@ -132,7 +132,7 @@ class BayesianPCA(LatentMethod):
         if not self.n_components_:
             warn(
                 "No direction stands out from the noise, "
-                "so the model has no components and fills gaps with the means."
+                "so Bayesian PCA has no components and fills gaps with the means."
             )
 
     @property

@@ -14,6 +14,7 @@ from lowdim.core.arrays import Array, cast, is_tensor, like, namespace, squared_
 from lowdim.core.precision import dtype_of
 from lowdim.data.matrices import is_dask
 from lowdim.linalg.projection import Projection
+from lowdim.methods.calls import named_values
 from lowdim.methods.linear.base import LinearMethod
 
 
@@ -170,8 +171,8 @@ class GaussianClassifier(ClassifierMixin, LinearMethod):
         ----------
         X : array-like of shape (n_samples, n_features)
             The rows to classify.
-        y : array-like of shape (n_samples,)
-            Their true classes.
+        y : array-like of shape (n_samples,) or str
+            Their true classes, or the name of their column in X.
         sample_weight : array-like of shape (n_samples,), default=None
             A weight of 2 counts a row twice.
 
@@ -188,5 +189,6 @@ class GaussianClassifier(ClassifierMixin, LinearMethod):
         """
         from sklearn.metrics import accuracy_score
 
+        classes = to_host(named_values(X, y) if isinstance(y, str) else y)
         predicted = to_host(self.predict(X))
-        return float(accuracy_score(to_host(y), predicted, sample_weight=to_host(sample_weight)))
+        return float(accuracy_score(classes, predicted, sample_weight=to_host(sample_weight)))
