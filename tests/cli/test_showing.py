@@ -110,3 +110,14 @@ def test_a_sample_of_streamed_rows_is_even_and_keeps_their_positions():
     positions, scores = placed.gathered()
     assert len(positions) == 500 and np.array_equal(positions, scores[:, 0])
     assert np.histogram(positions, 4, (0, 10_000))[0].min() > 90
+
+
+@pytest.mark.parametrize("method", ["autoencoder --set max_iter=3", "robust-pca --na 0.1", "ica"])
+def test_the_shepard_plot_has_the_scaled_distances(run, iris, method):
+    if method.startswith("autoencoder"):
+        pytest.importorskip("torch")
+    iris.assign(sw=iris.sw * 1e4).to_csv("iris.csv", index=False)
+    run("reduce", "iris.csv", "-m", *method.split(), "--scale", "--plot", "p.svg", "--plot-kind", "shepard")
+    words = words_in("p.svg")
+    ticks = words[: words.index("Distance in the data")]
+    assert 4 <= max(map(float, ticks)) <= 8

@@ -59,3 +59,13 @@ def test_another_figure_fills_a_phone_and_offers_no_upload(run, opened, tmp_path
     buttons = page.locator(".modebar-btn").evaluate_all("all => all.map(one => one.dataset.title)")
     assert "Zoom" in buttons and not any("Share" in title for title in buttons)
     assert 240 < page.locator(".nsewdrag").bounding_box()["width"] < 375
+
+
+def test_neighbours_under_ca_are_those_by_chi_squared_distance(run, opened, tmp_path):
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(rng.integers(20, 2000, (80, 1)) * rng.dirichlet([9, 5, 3, 2, 2], 80)) + 1
+    pd.DataFrame(counts, columns=list("abcde")).to_csv("t.csv", index=False)
+    run("reduce", "t.csv", "-m", "ca", "--plot", "p.html")
+    profiles = counts / counts.sum(axis=1, keepdims=True) / np.sqrt(counts.sum(axis=0))
+    nearest = cdist(profiles, profiles)[5].argsort()[1:11]
+    assert asked(opened(tmp_path / "p.html"), "[...data.neighbours(5)]") == nearest.tolist()

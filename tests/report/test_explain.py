@@ -262,3 +262,12 @@ def test_decathlon_equals_factominer():
     assert_allclose(told.row_contributions.loc["CLAY"], [1.1369534, 0.46353406], rtol=1e-6)
     assert_allclose(told.row_cos2.loc["CLAY"], [0.12400941, 0.02684266], rtol=1e-6)
     assert told.supplementary.index.tolist() == ["Rank", "Points", "Competition"]
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning", "ignore::UserWarning")
+def test_trust_is_in_the_scaled_columns_if_the_method_scales_them_itself():
+    pytest.importorskip("torch")
+    X = IRIS * [1, 1000, 1, 1]
+    told = told_of(lowdim.Autoencoder(2, scale=True, max_iter=3), X)
+    want = lowdim.metrics.trustworthiness(X / X.std(), told.scores, 10, n_samples=None)
+    assert_allclose(told.trust["trustworthiness"], want.per_row, atol=2e-3)

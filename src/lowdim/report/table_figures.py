@@ -22,7 +22,7 @@ from lowdim.report.drawing.colours import colouring
 from lowdim.report.drawing.render import save
 from lowdim.report.explain.page import Figure, own_figures, write_page
 from lowdim.report.explain.sides import Sides, sides_of_table
-from lowdim.report.explain.subject import subject_of
+from lowdim.report.explain.subject import column_factors, is_coded, subject_of
 from lowdim.report.explorer.content import View, sample_for_page
 from lowdim.report.explorer.markup import markup, page
 from lowdim.report.explorer.one_map import map_of_model, view_beside
@@ -206,7 +206,7 @@ class TableFigures:
         """Against the distances that the first method saw: after any normalising, filling and scaling."""
         at = len(preparing_steps(self.model))
         first, rows = steps_of(self.model)[at], rows_entering(at, self.model, self.rows)
-        if first._traits.categories or hasattr(first, "column_masses_"):
+        if is_coded(first):
             rows = rows.lazily(first._coded, len(first.column_names_), float)
         elif hasattr(first, "model_"):
             rows = first._into_method(rows)
@@ -216,8 +216,8 @@ class TableFigures:
             X = BayesianPCA(scale=True).fit(X).impute(X)
         if self._metric == "precomputed":
             X = X[:, self.positions[chosen]]
-        elif getattr(first, "scale", False) and not hasattr(first, "model_"):
-            X = scale_columns(X, 1 / first.scale_)
+        elif (factors := column_factors(method_of(first), rows)) is not None:
+            X = scale_columns(X, factors)
         return shepard_chart(X, self.scores[chosen], self._metric)
 
     def _outliers(self) -> Chart:

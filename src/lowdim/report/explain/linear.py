@@ -17,7 +17,7 @@ from lowdim.data.intake import Block
 from lowdim.methods.chains import method_of
 from lowdim.report.explain.association import CoMoments, co_moments, ratio
 from lowdim.report.explain.drivers import weights_of
-from lowdim.report.explain.subject import Subject, into_method, through
+from lowdim.report.explain.subject import Subject, into_method, is_coded, through
 
 RIGHT_ANGLE = 1e-3  # the largest cosine between axes that an iterative solver leaves of a zero
 
@@ -43,11 +43,6 @@ class Survey:
     @property
     def variances(self) -> np.ndarray:
         return self.with_itself.column_squares[:, 0] / np.maximum(self.with_itself.weight[:, 0] - 1, 1)
-
-
-def _is_coded(method: Any) -> bool:
-    """Whether it is the PCA of a coded table whose rows have masses."""
-    return hasattr(method, "column_masses_")
 
 
 def _directions(method: Any) -> np.ndarray | None:
@@ -86,7 +81,7 @@ def _survey(step: Any, directions: np.ndarray | None, chosen: np.ndarray, block:
     first, last = np.searchsorted(chosen, [block.start, block.start + len(scores)])
     kept = chosen[first:last] - block.start
     columns, masses, cos2 = X, np.ones(len(scores)), []
-    if _is_coded(method):
+    if is_coded(method):
         columns, masses = method._coded(X), method._row_masses(X)
         cos2 = [ratio(scores**2, method._squared_distances(X)[:, None])[kept]]
     elif directions is not None:
@@ -127,7 +122,7 @@ def linear_tables(subject: Subject, survey: Survey, names: pd.Index, notes: list
         ),
     }
     weights: Any = weights_of(subject.model)
-    if _is_coded(method) or hasattr(method, "loadings_") or not method._traits.ignores_units:
+    if is_coded(method) or hasattr(method, "loadings_") or not method._traits.ignores_units:
         tables["contributions"] = subject.by_column(100 * ratio(weights**2, (weights**2).sum(axis=0)))
     if survey.cos2:
         tables["row_cos2"] = pd.DataFrame(np.concatenate(survey.cos2), names, subject.axes)

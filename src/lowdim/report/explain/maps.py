@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
-from lowdim.core.arrays import Array, stored_values
+from lowdim.core.arrays import Array, scale_columns, stored_values
+from lowdim.data.rows import ArrayRows
 from lowdim.methods.chains import method_of
 from lowdim.report.explain.association import autocorrelation, co_moments, column_moments, contrast
 from lowdim.report.explain.drivers import ends
-from lowdim.report.explain.subject import Subject, into_method
+from lowdim.report.explain.subject import Subject, column_factors, into_method
 
 NEIGHBORS = 10  # as in `metrics.neighbors_kept`
 MARKERS = 10  # columns at each end, for each class
@@ -68,6 +69,8 @@ def trust_of(subject: Subject, X: Array, scores: pd.DataFrame, notes: list[str])
     if np.isnan(stored_values(given)).any():
         given = np.where(np.isnan(given), column_moments(given)[1], given)
         notes.append("To measure trust, each missing value stands at its column's mean.")
+    if (factors := column_factors(method, ArrayRows(given))) is not None:
+        given = scale_columns(given, factors)
     source = "the data" if len(subject.steps) == 1 else "the coordinates from the step before"
     notes.append(f"Trust compares each row's {count} nearest neighbours on the map and in {source}.")
     measures = (metrics.trustworthiness, metrics.continuity, metrics.neighbors_kept)

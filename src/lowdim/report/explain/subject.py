@@ -9,6 +9,7 @@ import pandas as pd
 from lowdim.core.arrays import Array, dense, to_host
 from lowdim.core.blocks import BLOCK_CELLS, spans
 from lowdim.data.rows import Rows
+from lowdim.linalg.observed_moments import observed_moments
 from lowdim.methods.base import Reducer
 from lowdim.methods.chains import method_of, rows_after
 from lowdim.methods.prepared import Prepared
@@ -60,3 +61,20 @@ def into_method(steps: list[Any], X: Array) -> Array:
     """Some rows as the last method gets them, on the host."""
     X = through(steps[:-1], X)
     return to_host(steps[-1]._ready(X) if isinstance(steps[-1], Prepared) else X)
+
+
+def is_coded(method: Any) -> bool:
+    """Whether it is the PCA of a coded table whose rows have masses. The coding weighs each column."""
+    return hasattr(method, "column_masses_")
+
+
+def column_factors(method: Any, given: Rows) -> np.ndarray | None:
+    """What puts the columns that a method is given on its own footing. None if it takes them as they are."""
+    if is_coded(method):
+        return None
+    scales = bool(getattr(method, "scale", False))
+    if scales and hasattr(method, "scale_"):
+        return 1 / np.asarray(method.scale_, float)
+    if scales or method._traits.ignores_units:
+        return 1 / observed_moments(given).deviations
+    return None

@@ -15,7 +15,7 @@ from lowdim.data.sources import as_rows
 from lowdim.linalg.observed_moments import observed_moments
 from lowdim.methods.chains import method_of, steps_of
 from lowdim.report.explain.maps import is_precomputed
-from lowdim.report.explain.subject import Subject, into_method
+from lowdim.report.explain.subject import Subject, column_factors, into_method, is_coded
 
 T = TypeVar("T")
 
@@ -71,10 +71,9 @@ def _after(rows: Rows, work: Callable[[Array], Array]) -> Rows:
     return rows.recoded(work, one.shape[1], stored_per_row=rows.cells_per_row if issparse(one) else None)
 
 
-def _comparable(rows: Rows, *, scale: bool) -> Rows:
-    """With each gap at its column's mean and, if asked, the same spread in every column."""
-    moments = observed_moments(rows)
-    means, factors = np.nan_to_num(moments.mean), 1 / moments.deviations
+def _comparable(rows: Rows, factors: np.ndarray | None = None) -> Rows:
+    """With each gap at its column's mean, and each column times its factor, if there are any."""
+    means = np.nan_to_num(observed_moments(rows).mean)
 
     def ready(X: Array) -> Array:
         X = to_host(X)
@@ -83,7 +82,7 @@ def _comparable(rows: Rows, *, scale: bool) -> Rows:
             X.data = np.where(np.isnan(X.data), means[X.indices], X.data)
         else:
             X = np.where(np.isnan(X), means, X)
-        return scale_columns(X, factors) if scale else X
+        return X if factors is None else scale_columns(X, factors)
 
     return _after(rows, ready)
 
@@ -100,7 +99,7 @@ def shown_beside(rows: Rows, metric: str) -> Shown:
     """For coordinates that came without their model."""
     if metric == "precomputed":
         return Shown(None, None, _all_distances(rows), metric)
-    return Shown(rows, rows.names, _comparable(rows, scale=False), metric)
+    return Shown(rows, rows.names, _comparable(rows), metric)
 
 
 def shown_by(subject: Subject, X: Any, label: str | None, chosen: np.ndarray) -> Shown:
@@ -111,12 +110,12 @@ def shown_by(subject: Subject, X: Any, label: str | None, chosen: np.ndarray) ->
     if is_precomputed(method):
         among_rows = metric == "precomputed" and len(subject.steps) == 1
         return Shown(measured, names, _all_distances(rows) if among_rows else None, metric)
-    traits = method._traits
     given = _after(rows, partial(into_method, subject.steps))
-    if traits.categories:  # their coding sets each column's weight
+    if is_coded(method):
         return Shown(measured, names, _after(given, method._coded), metric)
-    scale = bool(getattr(method, "scale", False)) or traits.ignores_units
-    return Shown(measured, names, _comparable(given, scale=scale) if scale or traits.gaps else given, metric)
+    factors = column_factors(method, given)
+    is_ready = factors is None and not method._requirements().gaps
+    return Shown(measured, names, given if is_ready else _comparable(given, factors), metric)
 
 
 def _with_indicators(subject: Subject, X: Array) -> np.ndarray:
