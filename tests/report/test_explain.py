@@ -23,6 +23,9 @@ from lowdim.report.explain import explaining
 from lowdim.report.explain.association import contrast
 from lowdim.report.explain.drivers import weights_of
 from lowdim.report.explain.of_table import check_tables, explain_table, top_lines, write_tables
+from lowdim.report.explain.page import own_figures
+from lowdim.report.explain.sentences import findings, what_was_done
+from lowdim.report.figures.columns import correlations_of, loadings_of
 from lowdim.workflow.engine import Engine
 from lowdim.workflow.selection import select
 
@@ -271,3 +274,63 @@ def test_trust_is_in_the_scaled_columns_if_the_method_scales_them_itself():
     told = told_of(lowdim.Autoencoder(2, scale=True, max_iter=3), X)
     want = lowdim.metrics.trustworthiness(X / X.std(), told.scores, 10, n_samples=None)
     assert_allclose(told.trust["trustworthiness"], want.per_row, atol=2e-3)
+
+
+@pytest.mark.parametrize("scale", [False, True])
+@pytest.mark.parametrize("wrong", ["rows", "cells"])
+def test_what_a_robust_fit_set_aside_stays_out_of_its_tables(wrong, scale):
+    rng = np.random.default_rng(0)
+    factors = rng.normal(size=(300, 2)) * [3, 1]
+    clean = factors @ rng.normal(size=(2, 30)) + 0.3 * rng.normal(size=(300, 30))
+    X, good = clean.copy(), slice(40, None)
+    if wrong == "rows":
+        X[:40] += 30 * rng.normal(size=30)
+    else:
+        X += (rng.random(X.shape) < 0.08) * rng.uniform(-60, 60, X.shape)
+        good = slice(None)
+    model = lowdim.RobustPCA(2, outliers=wrong, scale=scale).fit(X)
+    told = lowdim.explain(model, X, factors[:, 0])
+    truth = np.corrcoef(clean[good].T, told.scores[good].T)[:30, 30:]
+    assert_allclose(told.correlations, truth, atol=0.04)
+    with_label = np.corrcoef(factors[good, 0], told.scores[good].T)[0, 1:]
+    assert_allclose(told.supplementary.iloc[0, 1:].to_numpy(float), with_label, atol=0.02)
+    of_clean = told_of(lowdim.PCA(2, scale=scale), clean[good]).row_cos2.to_numpy()
+    assert np.median(abs(told.row_cos2[good] - of_clean)) < 0.01
+    assert_allclose(told.row_contributions[good].sum(), 100)
+    arrows = correlations_of(model, None, X)
+    assert_allclose(arrows.values.T, told.correlations)
+    assert f"{model.outlier_share_:.1%} of the {wrong}" in " ".join(what_was_done(model, 300))
+
+
+def test_pls_has_the_loadings_of_the_textbook_and_says_how_much_it_predicts():
+    X, y = IRIS.iloc[:, :3], IRIS.iloc[:, 3]
+    told = told_of(lowdim.PLS(2), X, y)
+    regression = np.linalg.lstsq(told.scores, X - X.mean())[0]
+    assert_allclose(told.loadings, regression.T, atol=1e-9)
+    assert_allclose(loadings_of(told.model).values, regression, atol=1e-9)
+    shares = told.scores.corrwith(y) ** 2
+    assert_allclose(told.axes["target_share"], shares)
+    assert f"They explain {shares.sum():.1%} of the target's variance, on the fitted rows." in findings(told)
+
+
+def test_the_report_of_cca_has_its_correlations():
+    told = told_of(lowdim.CCA(), IRIS.iloc[:, :2], IRIS.iloc[:, 2:])
+    assert_allclose(told.axes["canonical_correlation"], [0.940969, 0.123937], atol=1e-6)
+    assert findings(told)[0].startswith("The two tables correlate by 0.94, 0.12.")
+    assert "Canonical correlations" in [figure.title for figure in own_figures(told)]
+
+
+def test_no_axis_is_said_to_rise_with_a_column_that_falls_along_it():
+    rng = np.random.default_rng(0)
+    mass = rng.normal(4000, 800, 300)
+    X = pd.DataFrame({"mass": mass, "flipper": 140 + mass / 70 + rng.normal(0, 5, 300)})
+    uncentred, parts = told_of(lowdim.TruncatedSVD(2), X), told_of(lowdim.NMF(2), X)
+    assert uncentred.correlations.iloc[1, 1] < -0.5 < 0.5 < uncentred.loadings.iloc[1, 1]
+    assert findings(uncentred)[-1] == "Dimension 2 falls with mass."
+    assert findings(parts) == ["NMF1 is largest in mass.", "NMF2 is largest in flipper."]
+
+
+def test_the_scree_plot_is_said_to_have_a_noise_line_only_if_it_has_one():
+    pca, robust = (own_figures(told_of(kind(2), IRIS), X=IRIS)[1] for kind in (lowdim.PCA, lowdim.RobustPCA))
+    assert "noise line" in pca.caption and "noise" not in robust.caption
+    assert robust.chart.marks[1].y[-1] <= 1 + 1e-9

@@ -50,7 +50,7 @@ def loadings_of(model: Any) -> np.ndarray | None:
     if len(split_steps(model)[1]) > 1:
         return None
     method = method_of(model)
-    for name in ("column_coordinates_", "mixing_", "scalings_"):
+    for name in ("column_coordinates_", "mixing_", "scalings_", "x_loadings_"):
         if hasattr(method, name):
             return np.asarray(getattr(method, name), float)
     for name in ("loadings_", "components_"):

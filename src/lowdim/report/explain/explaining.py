@@ -25,6 +25,7 @@ STREAMED_ROWS = 100_000  # in the row tables of data that is not in memory
 TABLE_CELLS = 2**23  # in any row table: 64 MB
 MAP_ROWS = 10_000  # trust compares every pair of these
 MAP_CELLS, LEAST_MAP_ROWS = 2**24, 500  # of the data that is held for a map, unless that leaves too few rows
+WITH_TARGETS = {"target_share": "target_variance_ratio_", "canonical_correlation": "correlations_"}
 
 
 def explain(model: Any, X: Any, y: Any = None) -> Explanation:
@@ -80,11 +81,11 @@ def explanation_of(subject: Subject, sides_at: Callable[[np.ndarray], Sides]) ->
         notes.append(f"{sampled} are from a random sample of {len(chosen):,} of the {n_rows:,} rows.")
     if loadings is None:
         tables = _map_tables(subject, chosen, names, sides, notes)
-        variances = tables["scores"].var().to_numpy()
+        variances, counted = tables["scores"].var().to_numpy(), np.ones(len(chosen), bool)
     else:
         survey = survey_of(subject, chosen)
         tables = linear_tables(subject, survey, names, notes) | {"loadings": subject.by_column(loadings)}
-        variances = survey.variances
+        variances, counted = survey.variances, np.concatenate(survey.masses) > 0
     return Explanation(
         _as_it_stands(subject.model),
         n_rows,
@@ -93,7 +94,7 @@ def explanation_of(subject: Subject, sides_at: Callable[[np.ndarray], Sides]) ->
         axes=_axes(subject, variances, notes),
         labels=sides.columns.set_axis(names),
         negative_eigenvalues=_negative_eigenvalues(subject.method),
-        supplementary=sides.against(tables["scores"]),
+        supplementary=sides.against(tables["scores"], counted),
         **tables,
     )
 
@@ -139,6 +140,9 @@ def _axes(subject: Subject, variances: np.ndarray, notes: list[str]) -> pd.DataF
         axes["variance"] = method.eigenvalues_
     elif hasattr(method, "eigenvalues_"):
         axes["eigenvalue"] = np.asarray(method.eigenvalues_, float)
+    for column, attribute in WITH_TARGETS.items():
+        if hasattr(method, attribute):
+            axes[column] = np.asarray(getattr(method, attribute), float)
     if hasattr(method, "explained_variance_ratio_"):
         shares, of = np.asarray(method.explained_variance_ratio_, float), method._traits.explains
     elif getattr(method, "_positive_total", None):

@@ -51,6 +51,7 @@ class Explanation:
         What a reader should know, such as what was sampled.
     axes : DataFrame of shape (n_components, n_measures)
         Each axis's "variance", and its "eigenvalue", "share" and "cumulative" share if the method has them.
+        PLS adds each axis's "target_share", and CCA its "canonical_correlation".
     scores : DataFrame of shape (n_chosen, n_components)
         The coordinates of the rows.
     labels : DataFrame of shape (n_chosen, n_labels)

@@ -18,8 +18,14 @@ from lowdim.methods.chains import method_of
 from lowdim.report.explain.association import CoMoments, co_moments, ratio
 from lowdim.report.explain.drivers import weights_of
 from lowdim.report.explain.subject import Subject, into_method, is_coded, through
+from lowdim.report.robust import Sieve, is_robust, mends_cells, robust_correlations
 
 RIGHT_ANGLE = 1e-3  # the largest cosine between axes that an iterative solver leaves of a zero
+MENDED = "Correlations and cos² are those of the table with its wrong cells mended."
+SET_ASIDE = (
+    "Correlations and the columns' cos² are those of the rows that the fit kept. An outlier contributes 0, "
+    "and is left out of the supplementary table."
+)
 
 
 @dataclass(frozen=True)
@@ -75,17 +81,19 @@ def _row_cos2(method: Any, directions: np.ndarray, X: Array, scores: np.ndarray)
     return np.minimum(ratio(along**2, distances[:, None]), 1)
 
 
-def _survey(step: Any, directions: np.ndarray | None, chosen: np.ndarray, block: Block) -> Survey:
+def _survey(
+    step: Any, sieve: Sieve, directions: np.ndarray | None, chosen: np.ndarray, block: Block
+) -> Survey:
     method, X = method_of(step), into_method([step], block.X)
     scores = through([method], X).astype(float)
     first, last = np.searchsorted(chosen, [block.start, block.start + len(scores)])
     kept = chosen[first:last] - block.start
-    columns, masses, cos2 = X, np.ones(len(scores)), []
+    columns, masses, cos2 = X, sieve.masses(X), []
     if is_coded(method):
         columns, masses = method._coded(X), method._row_masses(X)
         cos2 = [ratio(scores**2, method._squared_distances(X)[:, None])[kept]]
     elif directions is not None:
-        cos2 = [_row_cos2(method, directions, X[kept], scores[kept])]
+        cos2 = [_row_cos2(method, directions, sieve.mended(X[kept]), scores[kept])]
     return Survey(
         co_moments(columns, scores, masses),
         co_moments(scores, scores, masses),
@@ -98,7 +106,7 @@ def _survey(step: Any, directions: np.ndarray | None, chosen: np.ndarray, block:
 
 def survey_of(subject: Subject, chosen: np.ndarray) -> Survey:
     rows, step = subject.rows, subject.steps[0]
-    work = partial(_survey, step, _directions(subject.method), chosen)
+    work = partial(_survey, step, Sieve.of(subject.method), _directions(subject.method), chosen)
     with step._working(rows):
         return rows.reduce(work, size=rows.block_rows(len(subject.axes)))
 
@@ -111,6 +119,9 @@ def linear_tables(subject: Subject, survey: Survey, names: pd.Index, notes: list
         among_axes = method.factor_correlations_
         correlations = np.asarray(method.loadings_, float).T @ among_axes
         notes.append("Correlations and cos² are with the factors themselves, which the scores only estimate.")
+    elif is_robust(method):
+        correlations, among_axes = robust_correlations(method).T, np.eye(len(subject.axes))
+        notes.append(MENDED if mends_cells(method) else SET_ASIDE)
     if not _at_right_angles(among_axes):
         notes.append("The axes are correlated on these rows, so a column's cos² cannot be added over axes.")
     tables = {

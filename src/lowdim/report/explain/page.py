@@ -37,7 +37,7 @@ MEANINGS = {
         "What sets each class apart",
         "the effect is the difference in means, in standard deviations",
     ),
-    "supplementary": ("Other columns", "not fitted, but related to each axis afterwards"),
+    "supplementary": ("Other columns", "labels, targets and whatever passed through, against each axis"),
     "scores": ("Scores", "each row's coordinates"),
     "row_contributions": ("Contributions of rows", "each row's part in each axis, in per cent"),
     "row_cos2": ("cos² of rows", "the share of each row's distance from the centre that each axis shows"),
@@ -74,12 +74,7 @@ def own_figures(told: Any, points: dict[str, Any] | None = None, X: Any = None) 
     model, scores = told.model, told.scores.to_numpy()
     points = _usual_points(told) | (points or {})
     figures = [Figure("Map", "rows that lie together are alike", map_chart(model, scores, **points))]
-    if getattr(method_of(model), "cv_errors_", None) is not None:
-        figures.append(Figure("Cross-validation", "a lower error is a better prediction", scree_chart(model)))
-    elif hasattr(method_of(model), "explained_variance_ratio_") or "eigenvalue" in told.axes:
-        figures.append(
-            Figure("Scree plot", "an axis below the noise line may be chance", scree_chart(model, X))
-        )
+    figures += _sizes_of_axes(told, X)
     if told.correlations is None:
         return figures
     names, axes = told.correlations.index.to_numpy(object), points.get("axes")
@@ -94,6 +89,22 @@ def own_figures(told: Any, points: dict[str, Any] | None = None, X: Any = None) 
         figures.append(Figure("Correlation circle", "a column near the circle is shown well", circle))
     chart = loadings_chart(model, columns=columns, axes=axes)
     return [*figures, Figure(f"{columns.quantity}s", "the columns that count most on each axis", chart)]
+
+
+def _sizes_of_axes(told: Any, X: Any) -> list[Figure]:
+    model, method = told.model, method_of(told.model)
+    if getattr(method, "cv_errors_", None) is not None:
+        return [Figure("Cross-validation", "a lower error is a better prediction", scree_chart(model))]
+    if "canonical_correlation" in told.axes:
+        return [
+            Figure("Canonical correlations", "one below the noise line may be chance", scree_chart(model))
+        ]
+    if not hasattr(method, "explained_variance_ratio_") and "eigenvalue" not in told.axes:
+        return []
+    chart = scree_chart(model, X)
+    has_noise = any(getattr(mark, "name", None) == "Noise" for mark in chart.marks)
+    caption = "an axis below the noise line may be chance" if has_noise else "the size of each axis"
+    return [Figure("Scree plot", caption, chart)]
 
 
 def _usual_points(told: Any) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from lowdim.core.checks import listing
 from lowdim.methods.chains import method_of, steps_of
 from lowdim.methods.normalize import Normalize
 from lowdim.report.figures.axes import axis_names
+from lowdim.report.robust import is_robust, mends_cells
 
 SPOKEN_AXES, SPOKEN_COLUMNS = 3, 3  # the tables have the rest
 WEAK = 0.5  # of the strongest column's correlation with an axis; one with less is not named
@@ -62,7 +63,14 @@ def _fitting(step: Any, meets_the_data: bool) -> list[str]:
         details.append(f"rotated by {rotation}")
     if landmarks := getattr(method, "n_landmarks_", None):
         details.append(f"solved on {landmarks:,} of the rows")
-    return [*said, f"{name} was fitted, with {', '.join(details)}."]
+    return [*said, f"{name} was fitted, with {', '.join(details)}.", *_resisting(method)]
+
+
+def _resisting(method: Any) -> list[str]:
+    if not is_robust(method):
+        return []
+    done = "the cells were found wrong, and mended" if mends_cells(method) else "the rows were set aside"
+    return [f"In that fit, {method.outlier_share_:.1%} of {done}."]
 
 
 def findings(told: Any) -> list[str]:
@@ -71,11 +79,13 @@ def findings(told: Any) -> list[str]:
     if "cumulative" in told.axes and hasattr(method_of(told.model), "explained_variance_ratio_"):
         of = method_of(told.model)._traits.explains
         said.append(f"The {len(names)} component(s) keep {told.axes['cumulative'].iloc[-1]:.1%} of {of}.")
+    said += _with_targets(method_of(told.model))
     if told.along_map is not None:
         said.append(f"Varying most along the map: {', '.join(map(str, told.along_map.index[:5]))}.")
     elif (top := told.top(SPOKEN_COLUMNS)) is not None:
+        describe = _make_up if _has_parts(method_of(told.model)) else _direction
         for axis, columns in list(top.groupby("axis", sort=False))[:SPOKEN_AXES]:
-            said += _direction(names[axis], columns.droplevel("axis"))
+            said += describe(names[axis], columns.droplevel("axis"))
     if told.supplementary is not None:
         said += _relations(told.supplementary, names)
     if told.trust is not None:
@@ -87,9 +97,32 @@ def findings(told: Any) -> list[str]:
     return said
 
 
+def _with_targets(method: Any) -> list[str]:
+    if hasattr(method, "target_variance_ratio_"):
+        share = method.target_variance_ratio_.sum()
+        return [f"They explain {share:.1%} of the target's variance, on the fitted rows."]
+    if hasattr(method, "noise_correlation_"):
+        first = ", ".join(f"{value:.2f}" for value in method.correlations_[:SPOKEN_AXES])
+        return [
+            f"The two tables correlate by {first}. Noise alone can reach {method.noise_correlation_:.2f}."
+        ]
+    return []
+
+
+def _has_parts(method: Any) -> bool:
+    """Whether its axes are parts that add up to a row, and not directions through the rows."""
+    return method._traits.non_negative and not method._traits.proportions
+
+
+def _make_up(axis: str, columns: pd.DataFrame) -> list[str]:
+    strong = columns[(columns["loading"] >= WEAK * columns["loading"].max()).to_numpy()]
+    return [f"{axis} is largest in {listing(strong['column'].tolist())}."]
+
+
 def _direction(axis: str, columns: pd.DataFrame) -> list[str]:
-    sizes = columns["correlation"].abs()
-    strong = columns[(sizes >= WEAK * sizes.max()).to_numpy()]
+    """A column can have a weight of one sign and a correlation of the other. It is then not named."""
+    agreeing = columns["correlation"] * np.where(columns.index == "high", 1, -1)
+    strong = columns[(agreeing >= WEAK * agreeing.abs().max()).to_numpy()]
     ends = [
         f"{verb} with {listing(strong['column'][strong.index == end].tolist())}"
         for end, verb in (("high", "rises"), ("low", "falls"))

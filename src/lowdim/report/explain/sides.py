@@ -68,11 +68,13 @@ class Sides:
         names = [name for name in self.labels or self.columns if self.kind(name) == "classes"]
         return self.columns[[name for name in names if self.columns[name].nunique() <= MOST_CLASSES]]
 
-    def against(self, scores: pd.DataFrame) -> pd.DataFrame | None:
-        """Each column's correlation or η² with each axis."""
+    def against(self, scores: pd.DataFrame, counted: np.ndarray) -> pd.DataFrame | None:
+        """Each column's correlation or η² with each axis, over the rows that are `counted`."""
         found = {}
         for name, values in self.columns.items():
-            seen = values.notna().to_numpy()
+            seen = values.notna().to_numpy() & counted
+            if not seen.any():
+                continue
             present, places = values[seen], scores.to_numpy()[seen]
             if (kind := self.kind(name)) == "classes":
                 found[name] = ["eta squared", *eta_squared(pd.factorize(present)[0], places)]

@@ -15,6 +15,7 @@ from lowdim.linalg.moments import Moments
 from lowdim.linalg.observed_moments import Observed, observed_moments
 from lowdim.methods.chains import method_of, steps_of
 from lowdim.report.figures.inputs import is_chain, names_after, preparing_steps, rows_entering
+from lowdim.report.robust import is_robust, robust_correlations
 
 NAMED_COLUMNS = 12  # more names than this cannot be read
 FEWEST_ORDERED = 5  # fewer numbers can be in order by chance
@@ -104,8 +105,9 @@ def _own_loadings(model: Any, names: Any) -> Columns | None:
         return _columns(_coded_names(model, names), method.column_coordinates_.T, "Coordinate")
     if hasattr(method, "scalings_"):
         return _columns(_method_names(model, names), method.scalings_.T, "Coefficient")
-    if hasattr(method, "mixing_"):
-        return _columns(_method_names(model, names), method.mixing_.T, "Loading")
+    for name in ("mixing_", "x_loadings_"):
+        if hasattr(method, name):
+            return _columns(_method_names(model, names), getattr(method, name).T, "Loading")
     values = getattr(method, "loadings_", getattr(method, "components_", None))
     return None if values is None else _columns(_method_names(model, names), values, "Loading")
 
@@ -160,6 +162,8 @@ def _own_correlations(model: Any, names: Any) -> Columns | None:
     if hasattr(method, "_indicators"):
         coordinates = _columns(_coded_names(model, names), method.column_coordinates_.T, "Correlation")
         return coordinates.among(measured_columns(method))
+    if is_robust(method):
+        return _columns(_method_names(model, names), robust_correlations(method), "Correlation")
     if not hasattr(method, "factor_correlations_"):
         return None
     covariances = method.factor_correlations_ @ method.loadings_

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from sklearn.base import clone
 
-from lowdim.core.arrays import Array
+from lowdim.core.arrays import Array, nonzero_or_one
 from lowdim.data.rows import ArrayRows, Rows
 from lowdim.linalg.moments import Moments
 from lowdim.linalg.noise_edge import normal_edge
@@ -80,7 +80,10 @@ def _validation_chart(method: Any, title: str | None) -> Chart:
 
 def _eigenvalue_chart(method: Any, title: str | None) -> Chart:
     if not hasattr(method, "eigenvalues_"):
-        raise ValueError("This figure needs a fitted model with explained_variance_ratio_, such as PCA.")
+        raise ValueError(
+            "A scree plot needs a fitted method that gives each axis a share of the variance, as PCA does. "
+            f"This {type(method).__name__} has none."
+        )
     marks: list[Mark] = [Bars(np.arange(1, len(method.eigenvalues_) + 1), method.eigenvalues_, "Each")]
     if len(negative := getattr(method, "negative_eigenvalues_", ())):
         marks.append(Rule(y=-float(np.min(negative)), name="Size of the most negative", colour=INK))
@@ -129,7 +132,9 @@ def _refitted(method: Any, rows: Rows) -> Any:
 def _further_shares(kept: np.ndarray, shares: np.ndarray) -> np.ndarray:
     if len(shares) <= len(kept) or abs(shares[: len(kept)].sum() - kept.sum()) > SAME_SHARES * kept.sum():
         return np.zeros(0)
-    return np.trim_zeros(np.asarray(shares[len(kept) :], float), "b")
+    further = np.trim_zeros(np.asarray(shares[len(kept) :], float), "b")
+    # A refit may keep other rows, or another sample, and the running total must not pass the whole.
+    return further * min(1, max(0, 1 - kept.sum()) / nonzero_or_one(further.sum()))
 
 
 def _noise_share(pca: Any, rows: Rows, n: int) -> float | None:
