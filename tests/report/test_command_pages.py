@@ -69,3 +69,17 @@ def test_neighbours_under_ca_are_those_by_chi_squared_distance(run, opened, tmp_
     profiles = counts / counts.sum(axis=1, keepdims=True) / np.sqrt(counts.sum(axis=0))
     nearest = cdist(profiles, profiles)[5].argsort()[1:11]
     assert asked(opened(tmp_path / "p.html"), "[...data.neighbours(5)]") == nearest.tolist()
+
+
+@pytest.mark.parametrize("label", ["cask", "bottle"])
+@pytest.mark.parametrize("command", ["reduce --plot", "compare -m pca -o"])
+def test_every_page_names_the_rows_as_the_tables_do(run, opened, tmp_path, wine, command, label):
+    bottles = [f"b{number}" for number in range(len(wine))]
+    bottles[2] = ""
+    wine.assign(bottle=bottles, cork=[f"c{name}" for name in bottles]).to_csv("wine.csv", index=False)
+    name, *flags = command.split()
+    run(name, "wine.csv", "--scale", "--label", label, *flags, "p.html")
+    run("reduce", "wine.csv", "--scale", "--label", label, "--tables", "t")
+    want = ["b0", "b1", "row 4", "b3"]
+    assert pd.read_csv("t/scores.csv")["bottle"].tolist()[:4] == want
+    assert asked(opened(tmp_path / "p.html"), "[0, 1, 2, 3].map(row => data.rowName(row))") == want

@@ -78,10 +78,9 @@ def _with_passed_columns(result: Any, selection: Any) -> Any:
 
     study = result._study
     sides = sides_of_table(selection.table, selection.passed, selection.label, study.positions)
-    names, passed = sides.row_names(study.positions), sides.columns
-    if names.dtype.kind not in "iu":
-        study, passed = replace(study, names=names.to_numpy()), passed.drop(columns=names.name)
-    return replace(result, _study=replace(study, passed=passed, row_numbers=sides.places))
+    if (names := sides.own_names(study.positions)) is not None:
+        study = replace(study, names=names.to_numpy())
+    return replace(result, _study=replace(study, passed=sides.besides_names(), row_numbers=sides.places))
 
 
 def show(result: Any, origin: Any, output: Path | None) -> None:

@@ -39,13 +39,35 @@ class Sides:
     index: pd.Index | None = None
     places: np.ndarray | None = None  # their numbers in the file, if they come from one
 
-    def row_names(self, chosen: np.ndarray) -> pd.Index:
+    def numbers(self, chosen: np.ndarray) -> np.ndarray:
+        """The rows' numbers in the file, or else their positions."""
+        return chosen if self.places is None else self.places
+
+    def own_names(self, chosen: np.ndarray) -> pd.Index | None:
+        """The index, or the first column of distinct words. A row that has no word there gets its number."""
         if self.index is not None:
             return self.index
-        for name, values in self.columns.items():
-            if not _is_number(values) and values.nunique() >= NAMING * len(values):
-                return pd.Index(values, name=name)
-        return pd.Index(chosen if self.places is None else self.places, name="row")
+        if (name := self._naming_column()) is None:
+            return None
+        words = self.columns[name].astype(object)
+        numbered = "row " + pd.Series(self.numbers(chosen), words.index).astype(str)
+        return pd.Index(words.where(words.notna() & (words != ""), numbered), name=name)
+
+    def row_names(self, chosen: np.ndarray) -> pd.Index:
+        names = self.own_names(chosen)
+        return pd.Index(self.numbers(chosen), name="row") if names is None else names
+
+    def besides_names(self, colour: str | None = None) -> pd.DataFrame:
+        """The columns without the one that names the rows, unless that is a label or gives the colour."""
+        name = self._naming_column()
+        return self.columns if name in (None, colour, *self.labels) else self.columns.drop(columns=name)
+
+    def _naming_column(self) -> str | None:
+        if self.index is None:
+            for name, values in self.columns.items():
+                if not _is_number(values) and values.nunique() >= NAMING * len(values):
+                    return name
+        return None
 
     def kind(self, name: str) -> str | None:
         """Whether a column holds "classes" or "amounts". None for an identifier or a constant."""

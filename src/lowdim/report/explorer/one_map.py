@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from lowdim.core.checks import generator
 from lowdim.methods.chains import method_of
@@ -37,28 +36,16 @@ def view_beside(
     beside: int = 0,
 ) -> View:
     """The rows are those at `positions`, of `n_rows`. With no `colour`, the first label colours them."""
-    row_names, labels = _names_and_labels(sides, positions, colour)
     return view_of(
         [drawn],
         measured=shown.measured,
         column_names=shown.names,
         space=shown.space,
         metric=shown.metric,
-        labels=labels,
-        row_numbers=positions if sides.places is None else sides.places,
-        row_names=row_names,
+        labels=sides.besides_names(colour),
+        row_numbers=sides.numbers(positions),
+        row_names=sides.own_names(positions),
         n_total=n_rows,
         colour=next(iter([*sides.labels, *sides.classes()]), None) if colour is None else colour,
         beside=beside,
     )
-
-
-def _names_and_labels(sides: Sides, positions: np.ndarray, colour: str | None) -> tuple[Any, pd.DataFrame]:
-    """The index names the rows, or else a column of distinct words, which is then no label."""
-    if sides.index is not None:
-        return sides.index, sides.columns
-    others = sides.columns.drop(columns=[*sides.labels, colour], errors="ignore")
-    names = Sides(others).row_names(positions)
-    if names.dtype.kind in "iu":  # only their positions
-        return None, sides.columns
-    return names, sides.columns.drop(columns=names.name)
