@@ -14,6 +14,7 @@ from sklearn.datasets import load_iris
 import lowdim
 from lowdim.cli.showing import KINDS
 from lowdim.files.writing import Output
+from lowdim.report.explorer.nearness import ExactSpace
 from lowdim.report.placed import Placed
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -121,3 +122,12 @@ def test_the_shepard_plot_has_the_scaled_distances(run, iris, method):
     words = words_in("p.svg")
     ticks = words[: words.index("Distance in the data")]
     assert 4 <= max(map(float, ticks)) <= 8
+
+
+def test_a_map_and_a_report_share_one_search_for_neighbours(run, iris, monkeypatch):
+    searches, search = [], ExactSpace.neighbours
+    monkeypatch.setattr(ExactSpace, "neighbours", lambda space: searches.append(space) or search(space))
+    run("reduce", "iris.csv", "--plot", "both.html", "--report", "r.html")
+    assert len(searches) == 1
+    run("reduce", "iris.csv", "--plot", "alone.html")
+    assert Path("both.html").read_bytes() == Path("alone.html").read_bytes()

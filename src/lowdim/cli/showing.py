@@ -87,8 +87,11 @@ class Showing(NamedTuple):
 
             rows, (positions, scores) = engine.rows(selection), placed.gathered()
             figures = TableFigures(model, selection, rows, placed.n_rows, positions, scores, look)
-        if self.plot is not None:
-            figures.save("components" if self.picture else self.plot_kind, self.plot, title)
+        kind = "components" if self.picture else self.plot_kind
+        # The report's map then serves for both pages, and the neighbours are sought once.
+        same_map = self.plot and self.report and figures.is_to_explore(kind, self.plot)
+        if self.plot is not None and not same_map:
+            figures.save(kind, self.plot, title)
         if self.tables is None and self.report is None:
             return
         told = explain_table(model, engine, selection)
@@ -96,7 +99,11 @@ class Showing(NamedTuple):
             write_tables(told, self.tables)
         if self.report is not None:
             notes = [line for line in said if line.startswith(FOR_THE_REPORT)]
-            figures.write_report(told, self.report, title, notes)
+            view = figures.write_report(told, self.report, title, notes)
+            if self.plot is not None and same_map:
+                from lowdim.report.table_figures import save_view
+
+                save_view(view, self.plot, title)
 
 
 def _whole_numbers(text: str | None, flag: str, example: str) -> tuple[int, ...] | None:

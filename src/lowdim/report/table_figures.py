@@ -52,6 +52,15 @@ class Look:
     picture: tuple[int, ...] | None = None  # the shape of a row, if it is one
 
 
+def _is_page(path: Path) -> bool:
+    return path.suffix.lower().startswith(".htm")
+
+
+def save_view(view: View, path: Path, title: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(page(view, title), "utf-8")
+
+
 @dataclass(frozen=True)
 class TableFigures:
     """`scores` are those of the rows at `positions`, among `n_rows`."""
@@ -77,19 +86,21 @@ class TableFigures:
         }
         return makers[kind]()
 
+    def is_to_explore(self, kind: str, path: Path) -> bool:
+        return _is_page(path) and kind == "map" and not self.look.ellipses
+
     def save(self, kind: str, path: Path, title: str) -> None:
         """Only a page has the title. In print, the caption is the author's."""
-        if not path.suffix.lower().startswith(".htm"):
+        if self.is_to_explore(kind, path):
+            save_view(self._view(), path, title)
+        elif not _is_page(path):
             save(self.chart(kind), path)
-        elif kind == "map" and not self.look.ellipses:
-            with replacing(path) as scratch:
-                scratch.write_text(page(self._view(), title), "utf-8")
         else:
             chart = self._among(sample_positions(len(self.positions), PAGE_POINTS, generator(0))).chart(kind)
             save(replace(chart, title=f"{title} ({chart.title})" if chart.title else title), path)
 
-    def write_report(self, told: Any, path: Path, title: str, said: list[str]) -> None:
-        """The explanation's own figures, and those that need the rows."""
+    def write_report(self, told: Any, path: Path, title: str, said: list[str]) -> View:
+        """The explanation's own figures, and those that need the rows. Gives the page's map to explore."""
         choices: dict[str, Any] = {"axes": self.look.axes, "ellipses": self.look.ellipses}
         if self.look.colour is not None:
             choices["color"] = replace(self, positions=told.positions)._colours
@@ -100,6 +111,7 @@ class TableFigures:
             figures.append(Figure("Shepard plot", "a thin rising band is faithful", self._shepard()))
         view = self._view(beside=sum(len(figure.source) for figure in figures))
         write_page(told, figures, path, title, said, markup(view))
+        return view
 
     def _among(self, chosen: np.ndarray) -> "TableFigures":
         return replace(self, positions=self.positions[chosen], scores=self.scores[chosen])
