@@ -241,3 +241,11 @@ def test_a_ramp_takes_gaps_and_a_single_value():
     assert ramp.low < 0.5 < ramp.high
     ax = drawn(Chart([Points(*cloud(3), colouring=ramp)]))
     assert [text.get_text() for text in ax.get_legend().get_texts()] == ["(missing)"]
+
+
+def test_the_names_of_arrows_differ_from_those_of_rows():
+    rows = Points(np.array([1.0, -1]), np.array([-1.0, 1]), labels={0: "row"})
+    chart = Chart([rows, Arrows(np.ones(1), np.ones(1), ["column"])])
+    want = {"column": "bold", "row": "normal"}
+    assert {text.get_text(): text.get_weight() for text in drawn(chart, (4, 4)).texts} == want
+    assert {note.text: note.font.weight for note in render(chart).layout.annotations if note.text} == want

@@ -5,7 +5,7 @@ Christensen, Marks and Shieber (1995). Lengths are in points or pixels, from the
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,6 +31,7 @@ class Label:
     y: float
     colour: str
     on_arrow: bool
+    bold: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,8 @@ def labels_of(chart: Chart) -> list[Label]:
             xs, ys = np.asarray(mark.x), np.asarray(mark.y)
             for row, text in (mark.labels or {}).items():
                 points.append(Label(shortened(text), xs[row], ys[row], INK, False))
+    if points:  # a column's name must not pass for a row's
+        arrows = [replace(label, bold=label.colour == INK) for label in arrows]
     return (arrows + points)[:MOST_LABELS]
 
 

@@ -53,7 +53,7 @@ class Labels(Artist):
                 label.text, (label.x, label.y), (0, 0), textcoords="offset points", arrowprops=leader, **TEXT
             )
             note.set(ha="center", va="center", size="small", color=label.colour, bbox=backing, zorder=5)
-            note.set_in_layout(False)
+            note.set(in_layout=False, weight="bold" if label.bold else "normal")
             self._notes.append(note)
         self.set_in_layout(False)
 

@@ -16,6 +16,7 @@ MANY_POINTS = 20_000  # a browser needs WebGL to draw more
 MANY_OPACITY = 0.4  # WebGL draws the classes in their order, so each must show through the next
 FRAME = np.array([480.0, 360.0])  # labels are arranged for a small plot, and spread apart in a larger one
 LABEL_PIXELS = 11
+BOLD_WIDTH = 1.12  # of the same text in the plain face
 LONG_NAME = 30  # characters; a legend with longer names goes under the plot
 LEGEND_ABOVE = {"orientation": "h", "y": 1.0, "yanchor": "bottom"}
 LEGEND_BELOW = {"orientation": "h", "y": 0.0, "yanchor": "bottom", "yref": "container"}
@@ -155,13 +156,15 @@ def _draw_labels(figure: go.Figure, chart: Chart) -> None:
         return (scaled - ends.mean(axis=1)) * pixels + FRAME / 2
 
     sizes = np.array([_text_size(label.text) for label in labels])
+    sizes[[label.bold for label in labels], 0] *= BOLD_WIDTH
     notes = []
     for label, place in zip(labels, arrange(chart, sizes, FRAME, to_frame), strict=True):
         if place is None:
             continue
         right, up = place.offset
         note = {"x": float(_scaled(label.x, chart.x)), "y": float(_scaled(label.y, chart.y))}
-        look = {"font": {"size": LABEL_PIXELS, "color": label.colour}, "borderpad": 0}
+        font = {"size": LABEL_PIXELS, "color": label.colour, "weight": "bold" if label.bold else "normal"}
+        look = {"font": font, "borderpad": 0}
         look |= {"bgcolor": "rgba(255,255,255,0.75)", "showarrow": place.leader, "text": escaped(label.text)}
         leader = {"ax": right, "ay": -up, "arrowhead": 0, "arrowwidth": 0.6, "arrowcolor": label.colour}
         beside = {"xshift": right, "yshift": up, "xanchor": "center", "yanchor": "middle"}
