@@ -83,3 +83,16 @@ def test_every_page_names_the_rows_as_the_tables_do(run, opened, tmp_path, wine,
     want = ["b0", "b1", "row 4", "b3"]
     assert pd.read_csv("t/scores.csv")["bottle"].tolist()[:4] == want
     assert asked(opened(tmp_path / "p.html"), "[0, 1, 2, 3].map(row => data.rowName(row))") == want
+
+
+def test_saved_coordinates_are_named_for_the_axes_that_are_shown(run, opened, tmp_path, wine):
+    run(
+        "reduce", "wine.csv", "--scale", "--label", "cask", "--axes", "3,1", "--plot", "p.html", "-o", "z.csv"
+    )
+    page = opened(tmp_path / "p.html")
+    page.get_by_text("select", exact=True).first.click()
+    with page.expect_download() as download:
+        page.get_by_text("Save as CSV").click()
+    saved = pd.read_csv(download.value.path())
+    scores = pd.read_csv("z.csv").iloc[saved["row"] - 2]
+    np.testing.assert_allclose(saved[["PCA 3", "PCA 1"]], scores[["pca2", "pca0"]], atol=1e-5)

@@ -17,6 +17,7 @@ class Map:
     """The rows on two axes. A `flat` map has one, and its second coordinate only spreads the points out.
 
     A `trust` of None is worked out by `view_of`, and NaN in it is unknown for that row.
+    `numbers` say which of the method's axes these are, counted from 1.
     """
 
     name: str
@@ -25,6 +26,7 @@ class Map:
     caption: str = ""
     trust: np.ndarray | None = None
     flat: bool = False
+    numbers: tuple[int, ...] = (1, 2)
 
 
 @dataclass(frozen=True, eq=False)

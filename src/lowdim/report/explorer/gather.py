@@ -94,6 +94,7 @@ def _map(one: Map, near: ExactSpace | LargeSpace | None, n_maps: int) -> Packed:
         "name": one.name,
         "caption": one.caption,
         "axes": list(one.axes),
+        "numbers": list(one.numbers),
         "flat": bool(one.flat),
         "x": x,
         "y": y,

@@ -17,9 +17,9 @@ def map_of(name: str, scores: np.ndarray, titles: list[str], axes: Axes) -> Map:
     positions = axis_positions(axes, scores.shape[1])
     if len(positions) == 1:
         points = np.column_stack([scores[:, positions], generator(0).random(len(scores))])
-        return Map(name, points, (titles[positions[0]], ""), flat=True)
+        return Map(name, points, (titles[positions[0]], ""), flat=True, numbers=(positions[0] + 1,))
     across, up = axis_pair(axes, scores.shape[1], "A map")
-    return Map(name, scores[:, [across, up]], (titles[across], titles[up]))
+    return Map(name, scores[:, [across, up]], (titles[across], titles[up]), numbers=(across + 1, up + 1))
 
 
 def map_of_model(model: Any, scores: np.ndarray, axes: Axes) -> Map:

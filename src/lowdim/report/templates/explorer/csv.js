@@ -21,7 +21,7 @@ function coordinateFields(map) {
   return (map.flat ? [map.x] : [map.x, map.y]).map((values, axis) => {
     const trueDigits = values instanceof Float32Array ? (value) => Number(value.toPrecision(SINGLE_DIGITS)) : Number;
     const text = (row) => (Number.isNaN(values[row]) ? "" : String(trueDigits(values[row])));
-    return { name: `${map.name} ${axis + 1}`, text };
+    return { name: `${map.name} ${map.numbers[axis]}`, text };
   });
 }
 
