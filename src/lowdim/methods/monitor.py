@@ -118,6 +118,18 @@ class Baseline:
     n_rows: int
 
 
+def _allowance_for_scaling(baseline: Baseline) -> float:
+    """How much larger a new row's squares are for being divided by the other rows' spreads.
+
+    A fitted row's own noise is in the variance s² that divides it, and a new row's is not. For a column of
+    pure noise the ratio is E[σ² / s²] = 1 + 2 / (n − 3). The excess shrinks with the noise's share.
+    """
+    space, noise = baseline.space, baseline.leftover.columns
+    shares = noise / nonzero_or_one(noise + space.variances @ space.axes**2)
+    share = shares @ noise / nonzero_or_one(noise.sum())
+    return float(1 + 2 * share / max(1, baseline.n_rows - 3))
+
+
 class Diagnoses(Reducer):
     """A method that supplies `_baseline` gains `diagnose`."""
 
@@ -188,6 +200,9 @@ class Diagnoses(Reducer):
             rounding = ROUNDINGS * np.finfo(float).eps * space.variances.sum() / len(space.mean)
             dropped = leftover.variances[leftover.variances > rounding]
             limits = control_limits(space.variances, dropped, baseline.n_rows, confidence, fitted=fitted)
+        if not fitted and getattr(self, "scale", False):
+            allowance = _allowance_for_scaling(baseline)
+            limits = replace(limits, t2=limits.t2 * allowance, q=limits.q * allowance)
         if np.isnan(limits.q) and len(space.axes) < len(space.mean):
             warn(
                 f"{len(space.axes)} components fit the {baseline.n_rows} rows too closely to set a limit "

@@ -98,3 +98,12 @@ def test_an_exact_relation_flags_only_the_row_that_breaks_it():
 def test_older_model_files_diagnose(name):
     model = lowdim.load(Path(__file__).parents[2] / "models" / f"{name}.lowdim")
     assert model.diagnose([model.mean_, model.mean_ + 1e4])["outlier"].tolist() == [False, True]
+
+
+def test_the_limit_of_q_allows_for_spreads_that_were_measured_on_few_rows():
+    rng, flagged = np.random.default_rng(0), []
+    for _ in range(100):
+        X = rng.normal(size=(130, 3)) @ rng.normal(size=(3, 400)) + 2.5 * rng.normal(size=(130, 400))
+        found = PCA(3, scale=True).fit(X[:30]).diagnose(X[30:])
+        flagged.append(found["q"] > found["q_limit"])
+    assert 0.005 < np.mean(flagged) < 0.015
