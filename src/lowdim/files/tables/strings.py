@@ -28,6 +28,10 @@ class Ragged:
     def row(self, index: int) -> list[str]:
         return self.text.slice(self.starts[index], self.lengths[index]).to_numpy(False).tolist()
 
+    def bytes_of_longest_row(self) -> int:
+        edges = np.r_[0, self.starts, len(self.text)]
+        return int(np.diff(_offsets(self.text)[edges]).max())
+
     def cells(self, kept: np.ndarray, width: int) -> "Strings":
         columns, lengths = np.arange(width, dtype=np.int32), self.lengths[kept, None]
         positions = self.starts[kept, None].astype(np.int32) + columns
@@ -65,7 +69,19 @@ class Strings:
         return np.asarray(function(pa.Array.from_buffers(pa.string(), len(wanted), buffers)))[self.positions]
 
     def blank(self) -> np.ndarray:
-        return self.map(lambda text: pc.or_(pc.equal(text, ""), pc.utf8_is_space(text)).fill_null(False))
+        starts = _offsets(self.text)[self.positions]
+        found = starts == _offsets(self.text)[self.positions + 1]
+        if found.all():
+            return found
+        first_bytes = np.frombuffer(self.text.buffers()[2], np.uint8).take(starts, mode="clip")
+        doubtful = ~found & ((first_bytes <= ord(" ")) | (first_bytes > ord("~")))
+        found[doubtful] = pc.utf8_is_space(self.text.take(self.positions[doubtful]))
+        return found
+
+
+def _offsets(text: pa.Array) -> np.ndarray:
+    """Where each cell's bytes begin, and where the last one's end."""
+    return np.frombuffer(text.buffers()[1], np.int32)[text.offset :]
 
 
 class TypedPiece(Piece):

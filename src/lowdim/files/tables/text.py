@@ -4,6 +4,8 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -12,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from lowdim.core.threads import in_order
 from lowdim.files.tables.options import MAX_CELL, MAX_LINE, ReadOptions
 from lowdim.files.tables.strings import Ragged
 
@@ -23,14 +26,14 @@ SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " ", "comma"
 DOS_END = "\x1a"
 ROW_END = "\0"
 SPACES_BEFORE_QUOTED = re.compile(r'\n *("[^"]*(?:""[^"]*)*")')
-QUOTED_CELL = re.compile(r'(?<![^,;\t| \n])("[^"\n]{0,40}+)(?:[^"]++|"")*+"(?![^,;\t| \n])')  # and its start
+QUOTED_CELL = re.compile(r'"(?<![^,;\t| \n]")([^"\n]{0,40}+)(?:[^"]++|"")*+"(?![^,;\t| \n])')  # and its start
 LIST_OF_NUMBERS = re.compile(r"\[[-+.eE0-9, ]++\]")
 
 
 def _outline(head: str) -> str:
     """A file's first lines, without the long cells whose own commas and spaces would drown the separator."""
     head = head.replace("\0", "").removeprefix("\ufeff")
-    head = QUOTED_CELL.sub(r'\1"', head, count=DIALECT_CHARACTERS)
+    head = QUOTED_CELL.sub(r'"\1"', head, count=DIALECT_CHARACTERS)
     lines = head.split("\n", DIALECT_LINES)[:DIALECT_LINES]
     starts = (LIST_OF_NUMBERS.sub("list", line)[: DIALECT_CHARACTERS // 10] for line in lines)
     return re.sub(" +", " ", "\n".join(starts)[:DIALECT_CHARACTERS])  # a run of spaces counts as one
@@ -116,35 +119,62 @@ class TextGrid:
         done = sum(len(batch.starts) for _, batch in kept)
         with self._text() as text:
             characters = sum(len(text.read(size)) for size, _ in kept)
-            while lines := self._whole_lines(text, BATCH_CHARACTERS):
-                batch, closed = self._parse(lines, done)
-                while not closed:
-                    if not (more := self._whole_lines(text, MAX_CELL)):
-                        place = done + len(batch.starts) + 1
-                        raise ValueError(
-                            f"{self.source}, row {place}: a quotation mark is opened and never closed."
-                        )
-                    lines += more
-                    batch, closed = self._parse(lines, done)
+            for size, batch in self._parsed(text, done):
                 if characters < KEPT_CHARACTERS and characters == sum(size for size, _ in self._kept):
-                    self._kept.append((len(lines), batch))
-                characters += len(lines)
-                done += len(batch.starts)
+                    self._kept.append((size, batch))
+                characters += size
                 yield batch
 
-    def _whole_lines(self, text: TextIO, size: int) -> str:
-        lines, rest = text.read(size), text.readline(MAX_LINE)
+    def _parsed(self, text: TextIO, done: int) -> Iterator[tuple[int, Ragged]]:
+        """Batches, each with its count of characters. `done` rows came before.
+
+        They are parsed side by side, and one that turns out to begin within quotation marks is parsed again.
+        """
+
+        def parsed(lines: str) -> tuple[str, Ragged, bool]:
+            return lines, *self._parse(lines)
+
+        chunks = iter(partial(self._whole_lines, text), "")
+        first = map(parsed, islice(chunks, 1))  # is often all that is wanted
+        unclosed = ""
+        for lines, batch, closed in chain(first, in_order(parsed, chunks)):
+            if unclosed:
+                lines, batch, closed = parsed(unclosed + lines)
+            self._refuse_long_cells(batch, done)
+            unclosed = "" if closed else lines
+            if closed:
+                done += len(batch.starts)
+                yield len(lines), batch
+        if unclosed:
+            place = done + len(batch.starts) + 1
+            raise ValueError(f"{self.source}, row {place}: a quotation mark is opened and never closed.")
+
+    def _refuse_long_cells(self, batch: Ragged, done: int) -> None:
+        if batch.bytes_of_longest_row() <= MAX_CELL:
+            return
+        if len(too_long := np.flatnonzero(pc.greater(pc.utf8_length(batch.text), MAX_CELL))):
+            place = done + 1 + np.searchsorted(batch.starts + batch.lengths, too_long[0])
+            raise ValueError(
+                f"{self.source}, row {place}: a cell is longer than the limit of {MAX_CELL:,} characters, "
+                "or a quotation mark is never closed."
+            )
+
+    def _whole_lines(self, text: TextIO) -> str:
+        lines, rest = text.read(BATCH_CHARACTERS), text.readline(MAX_LINE)
         if len(rest) == MAX_LINE:
             raise ValueError(f"{self.source} has a line longer than the limit of {MAX_LINE:,} characters.")
         return lines + rest
 
-    def _parse(self, lines: str, done: int) -> tuple[Ragged, bool]:
-        """The complete rows, and whether the last quotation mark is closed. `done` rows came before.
+    def _parse(self, lines: str) -> tuple[Ragged, bool]:
+        """The complete rows, and whether the last quotation mark is closed.
 
         Arrow wants rows of one length, and spends time on each column. So it is given one cell to a line,
         with a line of ROW_END after each row. Within quotation marks the change is then undone.
         """
-        lines = lines.replace(ROW_END, "").replace("\ufeff", "").removesuffix(DOS_END)
+        # These steps hold the GIL, and looking for one character is far quicker than any of them.
+        if ROW_END in lines:
+            lines = lines.replace(ROW_END, "")
+        lines = lines.replace("\ufeff", "").removesuffix(DOS_END)
         aligned, quoted = self.separator == " ", '"' in lines
         if aligned:
             lines = lines.replace("\t", " ")
@@ -152,7 +182,7 @@ class TextGrid:
             lines = lines.replace('\\"', '""')
         lines = lines if lines.endswith("\n") else lines + "\n"
         lines = '""\n' + lines.replace("\n", f"\n{ROW_END}\n").replace(self.separator, "\n")
-        if quoted and ' "' in lines:
+        if quoted and " " in lines and ' "' in lines:
             lines = SPACES_BEFORE_QUOTED.sub(r"\n\1", lines)
         data = lines.encode()
         absent = self.separator if self.separator.isascii() else "\x1f"
@@ -167,12 +197,5 @@ class TextGrid:
         if quoted and b"\n" in text.buffers()[2].to_pybytes():
             for changed, original in ((f"\n{ROW_END}\n", ROW_END), ("\n", self.separator), (ROW_END, "\n")):
                 text = pc.replace_substring(text, changed, original)
-        if pc.max(pc.binary_length(text)).as_py() > MAX_CELL:
-            too_long = np.flatnonzero(pc.greater(pc.utf8_length(text), MAX_CELL))
-            if len(too_long):
-                raise ValueError(
-                    f"{self.source}, row {done + 1 + np.searchsorted(ends, too_long[0])}: a cell is "
-                    f"longer than the limit of {MAX_CELL:,} characters, or a quotation mark is never closed."
-                )
         bounds = np.append(0, ends)
         return Ragged(text, bounds[:-1] + 1, np.diff(bounds) - 1), bounds[-1] == len(text) - 1
