@@ -19,11 +19,12 @@ from lowdim.core.iterate import Step
 from lowdim.data.intake import Block, Requirements
 from lowdim.data.rows import ArrayRows, Rows
 from lowdim.linalg.eigen import top_eigenpairs
-from lowdim.linalg.spectrum import NARROW, Request, principal_axes
+from lowdim.linalg.spectrum import Request, principal_axes
 from lowdim.methods.parts.lines import MULTIPLY
 from lowdim.methods.parts.losses import LineByLine, Loss, Penalties, Totals
 
 POWER_ROUNDS, SPARE_VECTORS = 6, 5  # enough for a start (Halko, Martinsson and Tropp 2011)
+FEW_COLUMNS = 256  # their exact singular vectors cost no more than that
 FILL = 0.1  # of a factor's mean: added to a start for counts, since a product never leaves zero
 GENTLE_STEPS = 10  # multiplicative ones, which settle on better parts than Newton's from a rough start
 FIRST_MOMENTUM = 0.5
@@ -54,7 +55,7 @@ def _without_gaps(X: Array, totals: Totals) -> Rows:
 def _right_vectors(rows: Rows, count: int, rng: np.random.Generator) -> np.ndarray:
     """Rough ones will do, so wide data takes a few rounds of subspace iteration, in little memory."""
     width = count + SPARE_VECTORS
-    if rows.n_columns <= NARROW or width >= min(rows.n_rows, rows.n_columns):
+    if rows.n_columns <= FEW_COLUMNS or width >= min(rows.n_rows, rows.n_columns):
         return principal_axes(rows, Request(count, centre=False), rng).axes.T
     basis = rng.standard_normal((rows.n_columns, width))
     for _ in range(POWER_ROUNDS):

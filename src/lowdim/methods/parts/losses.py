@@ -105,7 +105,7 @@ class SquaredError:
 
     def __init__(self, X: Array, unit: float, totals: Totals) -> None:
         self.X, self.unit, self.size = X, unit, totals.squares / unit**2 / 2
-        self._spans = row_spans(X, BLOCK_CELLS // 2)
+        self._spans = row_spans(X, BLOCK_CELLS)
         self._dtype = approximate_type(stored_values(X).size) if X.dtype != DOUBLE else DOUBLE
 
     def _improver(
