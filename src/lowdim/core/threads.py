@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from itertools import chain, islice
@@ -17,6 +17,8 @@ from lowdim.core.caveats import holding_warnings, warn
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+SMALL_SIDE = 1500  # a matrix up to this size is dealt with before the spinning would end
 
 _allowed: ContextVar[int | None] = ContextVar("lowdim_threads", default=None)
 
@@ -47,6 +49,14 @@ def using_threads(n_jobs: Any) -> Iterator[None]:
             yield
     finally:
         _allowed.reset(token)
+
+
+def threads_for_scipy(side: int) -> AbstractContextManager[None]:
+    """For a SciPy routine on a matrix of this side, right after NumPy's products.
+
+    Each has its own BLAS, whose idle threads spin for a while and starve the other's.
+    """
+    return blas_threads(1 if side <= SMALL_SIDE else thread_count())
 
 
 def in_order(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

@@ -28,7 +28,8 @@ SAMPLE_ROWS = 10_000  # these set the width and the signs, and their kernel valu
 SEARCHED_ROWS = 1200  # gamma="clusters" solves for this many rows at each width
 HELD_CELLS = 2**24  # of the data, in a sample or in further landmarks, unless EXACT_ROWS rows have more
 MOST_VALUES = 4 * 10**8  # of the kernel, over all the passes with further landmarks: some seconds
-GLANCED_ROWS, CHECKED_ROWS = 300, 2000  # enough to see that the error is small, and to measure it if not
+GLANCES = {300: 0.5, 1000: 0.75}  # rows that suffice if they show at most this share of a small error
+CHECKED_ROWS = 2000  # enough to measure a larger one
 MOST_STEPS = 4  # of the power method; if these do not settle it, the eigenvalues are all but tied
 LONGEST_SHARE = 0.1  # of the landmarks, which go to the longest rows if the kernel has no bound
 SMALL_ERROR, LARGE_ERROR = 0.02, 0.1  # the first is worth more work, and the second a warning
@@ -211,7 +212,7 @@ class KernelPCA(ManifoldMethod):
             )
         if self.landmark_error_ > SMALL_ERROR:
             found = found.raised_by(np.maximum(missed, 0))
-        coordinates = found.coordinates(found.sampled)
+        coordinates = found.coordinates
         flips, projection = signs(coordinates), found.projection()
         self._kernel, self._single = found.kernel, dtype_of(found.sampled) == SINGLE
         self._map = replace(projection, forward=projection.forward * flips)
@@ -258,9 +259,10 @@ def _with_longest_rows(chosen: np.ndarray, rows: Rows, rng: np.random.Generator)
 
 def _missed(found: Solution, sample: Sample, rng: np.random.Generator) -> np.ndarray:
     """What the landmarks miss of each eigenvalue: at a glance, and with care unless that shows little."""
-    missed = shortfalls(found, sample, GLANCED_ROWS, rng)
-    if _error(found, missed) <= SMALL_ERROR / 2 or callable(found.kernel.name):
-        return missed
+    for size, share in GLANCES.items():
+        missed = shortfalls(found, sample, size, rng)
+        if _error(found, missed) <= share * SMALL_ERROR or callable(found.kernel.name):
+            return missed
     return shortfalls(found, sample, CHECKED_ROWS, rng)
 
 

@@ -6,7 +6,7 @@ outside the landmarks' span is lost, so the eigenvalues come out low.
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.linalg import lapack
@@ -14,6 +14,7 @@ from scipy.linalg import lapack
 from lowdim.core.arrays import Array, cast, like, nonzero_or_one, stack, take_rows, to_host
 from lowdim.core.blocks import LEAST_ROWS, spans
 from lowdim.core.precision import DOUBLE, SINGLE, exact_type
+from lowdim.core.threads import threads_for_scipy
 from lowdim.data.intake import Block
 from lowdim.data.rows import Rows
 from lowdim.linalg.eigen import above_rounding, top_eigenpairs
@@ -63,8 +64,10 @@ class Solution:
     eigenvalues: np.ndarray  # zero for a component that the kernel does not fill
     axes: np.ndarray  # from centred values to coordinates
 
-    def coordinates(self, values: Array) -> np.ndarray:
-        return to_host(Projection(self.mean, self.axes, np.zeros((0, 0))).scores(values), float)
+    @cached_property
+    def coordinates(self) -> np.ndarray:
+        """Of the rows of the sample."""
+        return to_host(Projection(self.mean, self.axes, np.zeros((0, 0))).scores(self.sampled), float)
 
     def raised_by(self, gains: np.ndarray) -> "Solution":
         """With these added to its eigenvalues, and its coordinates stretched to match."""
@@ -92,7 +95,8 @@ def nystrom(
 ) -> Solution:
     """The kernel's anchors are the landmarks. float32 is given up where it cannot resolve the answer."""
     matrix = to_host(kernel.among(landmarks.X))
-    needed, whitening = _whitening(matrix, FAINT_SINGLE if dtype == SINGLE else FAINT)
+    with threads_for_scipy(len(matrix)):
+        needed, whitening = _whitening(matrix, FAINT_SINGLE if dtype == SINGLE else FAINT)
     spanning = replace(kernel, anchors=kernel.anchors.subset(needed))
     values = rows.lazily(partial(_values, spanning, None, dtype), len(needed), dtype)
     moments, sampled = _moments_and_rows(values, sample.positions)
@@ -110,7 +114,7 @@ def shortfalls(found: Solution, sample: Sample, size: int, rng: np.random.Genera
     The sum over all pairs of rows is estimated from about `size` (Horvitz and Thompson 1952), which are drawn
     by their weight in the eigenvectors.
     """
-    vectors = found.coordinates(found.sampled) / np.sqrt(nonzero_or_one(found.eigenvalues))
+    vectors = found.coordinates / np.sqrt(nonzero_or_one(found.eigenvalues))
     weights = (vectors**2).sum(axis=1)
     chances = np.minimum(size * weights / nonzero_or_one(weights.sum()), 1)
     drawn = np.flatnonzero(rng.random(len(chances)) < chances)
