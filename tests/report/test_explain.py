@@ -334,3 +334,10 @@ def test_the_scree_plot_is_said_to_have_a_noise_line_only_if_it_has_one():
     pca, robust = (own_figures(told_of(kind(2), IRIS), X=IRIS)[1] for kind in (lowdim.PCA, lowdim.RobustPCA))
     assert "noise line" in pca.caption and "noise" not in robust.caption
     assert robust.chart.marks[1].y[-1] <= 1 + 1e-9
+
+
+def test_the_tables_of_pls_name_the_column_that_predicts():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 4)), columns=list("abcd"))
+    vip = told_of(lowdim.PLS(1), X, X["c"].rename("y")).tables()["vip"]["vip"]
+    assert list(vip.index[vip > 1]) == ["c"]
+    assert_allclose((vip**2).mean(), 1)

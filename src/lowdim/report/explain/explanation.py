@@ -21,6 +21,7 @@ TABLES = (
     "correlations",
     "contributions",
     "cos2",
+    "vip",
     "along_map",
     "markers",
     "supplementary",
@@ -78,6 +79,8 @@ class Explanation:
         For a map, the columns that set each class apart: Cohen's d as "effect", and the two means.
     trust : DataFrame of shape (n_chosen, 3) or None, default=None
         For a map, each row's "trustworthiness", "continuity" and "neighbors_kept", as in `metrics`.
+    vip : DataFrame of shape (n_columns, 1) or None, default=None
+        For PLS, each column's "vip", its importance in the prediction. Over 1 is more than most.
 
     Examples
     --------
@@ -105,6 +108,7 @@ class Explanation:
     along_map: pd.DataFrame | None = None
     markers: pd.DataFrame | None = None
     trust: pd.DataFrame | None = None
+    vip: pd.DataFrame | None = None
 
     def top(self, n: int = 10) -> pd.DataFrame | None:
         """List the columns that drive each axis, at both ends.

@@ -135,6 +135,8 @@ def linear_tables(subject: Subject, survey: Survey, names: pd.Index, notes: list
     weights: Any = weights_of(subject.model)
     if is_coded(method) or hasattr(method, "loadings_") or not method._traits.ignores_units:
         tables["contributions"] = subject.by_column(100 * ratio(weights**2, (weights**2).sum(axis=0)))
+    if hasattr(method, "vip_"):
+        tables["vip"] = pd.DataFrame({"vip": np.asarray(method.vip_, float)}, subject.columns)
     if survey.cos2:
         tables["row_cos2"] = pd.DataFrame(np.concatenate(survey.cos2), names, subject.axes)
     else:

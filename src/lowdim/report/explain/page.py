@@ -32,6 +32,7 @@ MEANINGS = {
     "correlations": ("Correlations", "of each column with each axis"),
     "contributions": ("Contributions", "each column's part in each axis, in per cent"),
     "cos2": ("cos²", "the share of each column that each axis shows"),
+    "vip": ("Importance", "of each column in the prediction (VIP); over 1 is more than most"),
     "along_map": ("Columns along the map", "1 if neighbours on the map have the same value, 0 by chance"),
     "markers": (
         "What sets each class apart",
