@@ -193,3 +193,9 @@ def test_a_missing_count_is_not_filled_with_a_negative_one(iris):
     assert Prepared(PCA(), fill=True).fit(with_gap).filler_.impute(with_gap)[0, 2] < 0
     scores = Prepared(lowdim.CA(), fill=True).fit_transform(with_gap)
     np.testing.assert_allclose(scores, lowdim.CA().fit_transform(counts), atol=1e-9)
+
+
+def test_a_prepared_method_names_columns_in_its_warnings():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3)), columns=["a", "b", "flat"])
+    with pytest.warns(UserWarning, match='add nothing: "flat"'):
+        lowdim.Prepared(lowdim.PCA(1, scale=True), scale=True).fit(frame.assign(flat=1.0))

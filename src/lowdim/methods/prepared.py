@@ -79,7 +79,9 @@ class Prepared(OffersCalls, Diagnoses):
             centred = not (rows.sparse or self.model._traits.non_negative)
             self.mean_, self.scale_ = moments.mean * centred, moments.deviations
         ready = rows.derived(self._frozen(self._ready), rows.n_columns, rows.dtype)
+        ready.names = rows.names  # for its messages only: the columns are matched here
         self.model_ = clone(self.model).fit(ready)
+        vars(self.model_).pop("feature_names_in_", None)
         self.n_components_ = self.model_._n_features_out
 
     def _ready(self, X: Array) -> Array:
