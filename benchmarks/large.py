@@ -128,6 +128,13 @@ CASES = [
         accuracy,
     ),
     Case("stream-400mb", partial(stored, 400_000), {"fit": fit, "command": command}, accuracy),
+    Case("stream-400mb-memory", lambda: np.load(stored(400_000)), {"fit": fit}, accuracy),
+    Case(
+        "stream-400mb-parquet",
+        partial(stored, 400_000, "parquet"),
+        {"fit": fit, "pyarrow, reading alone": merely_read},
+        accuracy,
+    ),
     Case(
         "dask-pca",
         on_cluster,
