@@ -15,9 +15,9 @@ from functools import partial
 import numpy as np
 
 from lowdim.core.arrays import squared_lengths
-from lowdim.core.blocks import CACHE_CELLS, spans
+from lowdim.core.blocks import BLOCK_CELLS, CACHE_CELLS, LEAST_ROWS, even_size, spans
 from lowdim.core.iterate import Step, iterate
-from lowdim.core.threads import in_order
+from lowdim.core.threads import blas_threads, in_order
 from lowdim.linalg.eigen import orthonormal
 from lowdim.methods.robust.spreads import noise_levels
 
@@ -61,8 +61,10 @@ class _PartialSVD:
         start = self._right[:width]
         if len(fresh):
             start = orthonormal(np.r_[start, fresh @ A.T @ A].T).T
-        basis = orthonormal(A @ start.T)
-        turn, values, self._right = np.linalg.svd(basis.T @ A, full_matrices=False)
+        pieces = spans(len(A), even_size(len(A), max(LEAST_ROWS, BLOCK_CELLS // A.shape[1])))
+        basis = orthonormal(np.vstack(list(in_order(lambda span: A[span] @ start.T, pieces))))
+        reduced = sum(in_order(lambda span: basis[span].T @ A[span], pieces))
+        turn, values, self._right = np.linalg.svd(reduced, full_matrices=False)
         return basis @ turn, values, self._right
 
 
@@ -213,6 +215,7 @@ def pursue(
     """The low-rank part of a centred table of about unit size, from all but its `gaps`. X is overwritten."""
     X[gaps] = 0
     pursuit = _Pursuit(X, gaps, max(RESOLVED * tol, rounding), rng)
-    first = iterate(pursuit.shrinking(), "Pursuit", max_iter, tol)
-    second = iterate(pursuit.refitting(), "The refit after pursuit", max_iter, tol)
+    with blas_threads(1):  # its idle threads would spin, and starve ours
+        first = iterate(pursuit.shrinking(), "Pursuit", max_iter, tol)
+        second = iterate(pursuit.refitting(), "The refit after pursuit", max_iter, tol)
     return replace(second.state, n_iter=len(first.history) + len(second.history))
