@@ -12,6 +12,7 @@ from scipy.linalg.lapack import dtrtri
 
 from lowdim.core.arrays import Array, dense, squared_lengths
 from lowdim.core.blocks import BLOCK_CELLS, LEAST_ROWS, spans
+from lowdim.core.threads import threads_for_scipy
 from lowdim.linalg.moments import is_constant
 
 CLEARLY_INDEPENDENT = 1e-6  # if every column has this share of its variance to itself, none is redundant
@@ -78,7 +79,8 @@ def column_basis(mean: np.ndarray, covariance: np.ndarray, floor: float, *, prin
     if not principal and varies.any():
         with suppress(np.linalg.LinAlgError):
             root = np.linalg.cholesky(correlations)
-            whitener = dtrtri(root.T)[0]
+            with threads_for_scipy(len(root)):
+                whitener = dtrtri(root.T)[0]
             own_share = float(1 / squared_lengths(whitener).max())
             if own_share > CLEARLY_INDEPENDENT:
                 matrices = map(with_constant_columns, (whitener, root))
