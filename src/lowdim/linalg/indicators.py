@@ -55,6 +55,13 @@ def _tally(column: np.ndarray) -> Tally:
     return Tally(values[present].astype(float), counts[present])
 
 
+def _count_below(codes: np.ndarray, column: np.ndarray) -> np.ndarray:
+    """How many of the ascending codes lie below each value. For a few, comparing with all beats a search."""
+    if len(codes) > MOST_CODES:
+        return np.searchsorted(codes, column)
+    return (codes[:, None] < column).sum(axis=0, dtype=np.uint8).astype(np.intp)
+
+
 @stored
 @dataclass(frozen=True)
 class Indicators:
@@ -85,9 +92,9 @@ class Indicators:
                 places[j] = first
                 values[j] = np.nan_to_num((column - self.offsets[first : first + 1]) * self.scales[first])
             else:
-                nearest = first + np.searchsorted(self.codes[span][:-1], column)
+                nearest = first + _count_below(self.codes[span][:-1], column)
                 places[j] = nearest
-                values[j] = self.scales[nearest] * (self.codes[nearest] == column)
+                values[j] = self.scales.take(nearest) * (self.codes.take(nearest) == column)
         starts = np.arange(0, X.size + 1, n_columns, dtype=np.int32)
         return csr_array((values.T.ravel(), places.T.ravel(), starts), shape=(n_rows, len(self.sources)))
 
