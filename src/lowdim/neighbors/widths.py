@@ -104,10 +104,9 @@ def _thinnest_gap(squares: np.ndarray, apart: np.ndarray) -> _Gap:
     nearest = (apart & (squares <= reaches[:, None])).astype(float)
     in_fading, in_nearest = _cuts(order, links), _cuts(order, nearest + nearest.T)
     place = np.nanargmin(in_fading)
-    clear = in_fading[place] <= CLEAR_IN_FADING * np.nanmedian(in_fading) or in_nearest[
-        place
-    ] <= CLEAR_IN_NEAREST * np.nanmedian(in_nearest)
-    return _Gap(np.argsort(order) <= place, bool(clear))
+    thin_in_fading = in_fading[place] <= CLEAR_IN_FADING * np.nanmedian(in_fading)
+    thin_in_nearest = in_nearest[place] <= CLEAR_IN_NEAREST * np.nanmedian(in_nearest)
+    return _Gap(np.argsort(order) <= place, bool(thin_in_fading or thin_in_nearest))
 
 
 def _cuts(order: np.ndarray, links: np.ndarray) -> np.ndarray:

@@ -51,8 +51,8 @@ class Totals:
     def of(cls, X: Array) -> "Totals":
         n, d = X.shape
 
-        def of_span(span: slice) -> tuple[Any, np.ndarray, np.ndarray]:
-            block, missing = X[span].astype(float), 0
+        def of_span(span: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            block, missing = X[span].astype(float), np.zeros(d, int)
             values = stored_values(block)
             if (gaps := np.isnan(values)).any():
                 missing = np.bincount(block.indices[gaps], minlength=d) if issparse(X) else gaps.sum(axis=0)
