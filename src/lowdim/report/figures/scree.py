@@ -81,7 +81,7 @@ def _validation_chart(method: Any, title: str | None) -> Chart:
 def _eigenvalue_chart(method: Any, title: str | None) -> Chart:
     if not hasattr(method, "eigenvalues_"):
         raise ValueError(
-            "A scree plot needs a fitted method that gives each axis a share of the variance, as PCA does. "
+            "A scree plot needs a fitted method that gives each axis a share of the variance, such as PCA. "
             f"This {type(method).__name__} has none."
         )
     marks: list[Mark] = [Bars(np.arange(1, len(method.eigenvalues_) + 1), method.eigenvalues_, "Each")]
