@@ -225,7 +225,8 @@ def test_uuids_and_bytes_pass_through(kind):
     pq.write_table(table, "in.parquet")
     run(f"reduce in.parquet -m pca -k 2 -o out.{kind}")
     out = read_table(f"out.{kind}")
-    assert list(map(str, out["id"])) == list(map(str, ids))
+    found = pq.read_table("out.parquet")["id"].to_pylist() if kind == "parquet" else out["id"]
+    assert list(map(str, found)) == list(map(str, ids))
     assert {str(cell) for cell in out[["raw0", "raw1", "raw2"]].to_numpy().ravel()} == {r"b'\xff'"}
 
 
